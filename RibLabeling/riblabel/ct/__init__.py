@@ -1,0 +1,1 @@
+"""Rib centerlines in CT, after Lenga et al. 2018."""

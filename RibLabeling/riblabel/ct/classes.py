@@ -1,0 +1,14 @@
+"""What the CT network tells apart."""
+
+from __future__ import annotations
+
+import numpy as np
+
+BACKGROUND, FIRST, TWELFTH, INTERMEDIATE = range(4)
+CLASS_NAMES = ("background", "first rib", "twelfth rib", "intermediate rib")
+TUBE_RADIUS_MM = 3.0
+
+# The coarse levels name each rib: 0 is no rib, 1 to 13 are the numbers, then comes the cervical rib.
+CERVICAL = 14
+RIB_NAMES = 15
+CLASS_OF_NAME = np.array([BACKGROUND, FIRST, *[INTERMEDIATE] * 10, TWELFTH, TWELFTH, INTERMEDIATE])

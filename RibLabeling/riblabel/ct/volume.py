@@ -1,0 +1,55 @@
+"""A voxel grid whose axes are the patient's, and sampling on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+AIR_HU = -1000
+
+
+@dataclass(frozen=True)
+class Volume:
+    """Voxels indexed (z, y, x) along LPS; ``origin`` is the first voxel's centre as (x, y, z) mm."""
+
+    array: NDArray
+    origin: NDArray
+    spacing_mm: float
+
+    def lps_to_index(self, points: NDArray) -> NDArray:
+        """(x, y, z) millimetres to fractional (z, y, x) indices."""
+        return ((points - self.origin) / self.spacing_mm)[..., ::-1]
+
+    def index_to_lps(self, indices: NDArray) -> NDArray:
+        """(z, y, x) indices to (x, y, z) millimetres."""
+        return np.asarray(indices)[..., ::-1] * self.spacing_mm + self.origin
+
+    def nearest(self, points: NDArray, outside: float = 0) -> NDArray:
+        """The value of the voxel that holds each point."""
+        return self._sample(points, 0, outside)
+
+    def linear(self, points: NDArray, outside: float = 0) -> NDArray:
+        """The trilinear value at each point."""
+        return self._sample(points, 1, outside)
+
+    def _sample(self, points: NDArray, order: int, outside: float) -> NDArray:
+        indices = self.lps_to_index(points).reshape(-1, 3).T
+        values = ndimage.map_coordinates(
+            self.array, indices, output=np.float32, order=order, cval=outside, mode="grid-constant"
+        )
+        return values.reshape(points.shape[:-1])
+
+    def box_around(self, points: NDArray, margin_mm: float) -> tuple[slice, ...]:
+        """The part of the array that holds the points and a margin; empty if they lie outside."""
+        indices = self.lps_to_index(points).reshape(-1, 3)
+        margin = margin_mm / self.spacing_mm
+        low = np.clip(np.ceil(indices.min(axis=0) - margin), 0, self.array.shape)
+        high = np.clip(np.floor(indices.max(axis=0) + margin) + 1, low, self.array.shape)
+        return tuple(slice(int(a), int(b)) for a, b in zip(low, high, strict=True))
+
+    def positions(self, box: tuple[slice, ...]) -> NDArray:
+        """The centre of each voxel of ``array[box]``, with (x, y, z) on a last axis."""
+        return self.index_to_lps(np.moveaxis(np.mgrid[box], 0, -1))

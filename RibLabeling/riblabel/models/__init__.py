@@ -1,0 +1,1 @@
+"""The shipped weights, each with its manifest, and the model file format."""

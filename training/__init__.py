@@ -1,0 +1,1 @@
+"""Data preparation, simulation and training for the RibLabeling models."""

@@ -1,0 +1,94 @@
+"""Changes to the ribs themselves: gaps, fractures, resections and variants in number."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel import curves
+from riblabel.ct.classes import CERVICAL
+from riblabel.ct.tubes import tube_voxels
+from riblabel.ct.volume import AIR_HU, Volume
+from riblabel.ribs import SIDES
+from training.ct.case import Case, Line
+
+RIB_REACH_MM = 10.0
+NECK_REACH_MM = 6.5
+NECK_MM = 35
+
+
+def erase(hu: Volume, points: NDArray, start: int, end: int, tissue_hu: float = 40) -> None:
+    """Turn the bone of a stretch of rib, given in mm from the head, to soft tissue."""
+    lead = min(start, 3)
+    voxels, distance, along = tube_voxels(hu, points[start - lead : end + 3], RIB_REACH_MM)
+    along = along + start - lead
+    inside = (along >= start) & (along <= end) & ((along > NECK_MM) | (distance < NECK_REACH_MM))
+    voxels = tuple(axis[inside] for axis in voxels)
+    hu.array[voxels] = np.minimum(hu.array[voxels], tissue_hu)
+
+
+def cut_gaps(case: Case, rng: np.random.Generator) -> None:
+    """Destroyed stretches of up to 25 mm. The label runs on through them."""
+    for line in _some(case, rng, rng.integers(2, 9)):
+        start = int(rng.integers(30, len(line.points) - 50))
+        end = start + int(rng.integers(3, 26))
+        if rng.random() < 0.7:
+            erase(case.hu, line.points, start, end, rng.uniform(-30, 70))
+        else:
+            mass = tube_voxels(case.hu, line.points[(start + end) // 2 :][:2], rng.uniform(7, 13))[0]
+            case.hu.array[mass] = rng.uniform(-20, 70)
+
+
+def fracture(case: Case, rng: np.random.Generator) -> None:
+    """Breaks whose outer fragment is displaced by up to 9 mm."""
+    for line in _some(case, rng, rng.integers(2, 7)):
+        start = int(rng.integers(35, len(line.points) - 45))
+        across = curves.unit(np.cross(curves.tangents(line.points)[start], rng.normal(size=3) + np.array([0, 0, 2])))
+        shift = across * rng.uniform(2, 9)
+        voxels, distance, along = tube_voxels(case.hu, line.points[start : start + 45], 16)
+        share = (along > 0) * np.clip(1 - along / 44, 0, 1) * np.clip((16 - distance) / 4, 0, 1)
+        sources = case.hu.index_to_lps(np.stack(voxels, axis=1)) - share[:, None] * shift
+        case.hu.array[voxels] = case.hu.linear(sources, AIR_HU)
+        line.points[start : start + 45] += np.linspace(1, 0, 45)[:, None] * shift
+        erase(case.hu, line.points, start - 1, start + int(rng.integers(1, 4)), 90)
+
+
+def resect(case: Case, rng: np.random.Generator) -> None:
+    """One rib is gone, whole or from some point outwards."""
+    for line in _some(case, rng, 1):
+        _shorten(case, line, 0 if rng.random() < 0.6 else int(rng.integers(30, len(line.points) - 40)))
+
+
+def reduce_twelfth(case: Case, rng: np.random.Generator) -> None:
+    """Twelfth ribs become stumps or are absent, mostly on both sides alike."""
+    keep = 0 if rng.random() < 0.4 else int(rng.integers(22, 50))
+    for line in [line for line in case.lines if line.name == 12]:
+        if rng.random() < 0.9:
+            _shorten(case, line, int(keep * rng.uniform(0.9, 1.2)))
+
+
+def add_extra_ribs(case: Case, rng: np.random.Generator) -> None:
+    """A cervical or a thirteenth rib, drawn one vertebra beyond the last rib and shaped like it."""
+    last, inner, name = (1, 2, CERVICAL) if rng.random() < 0.55 else (12, 11, 13)
+    for side in SIDES:
+        lines = {line.name: line.points for line in case.lines if line.side == side}
+        if last in lines and inner in lines and name not in lines and rng.random() < 0.8:
+            step = lines[last][0] - lines[inner][0]
+            points = lines[last][: rng.integers(30, 65)] + step
+            if np.linalg.norm(step) < 40 and case.hu.nearest(points, AIR_HU).min() > -500:
+                voxels, distance, _ = tube_voxels(case.hu, points, rng.uniform(3.2, 4.4))
+                bone = np.where(distance > 2, rng.uniform(300, 600), rng.uniform(180, 350))
+                case.hu.array[voxels] = np.maximum(case.hu.array[voxels], bone)
+                case.lines.append(Line(side, name, points))
+
+
+def _some(case: Case, rng: np.random.Generator, count: int | np.integer) -> list[Line]:
+    long = [line for line in case.lines if len(line.points) > 100]
+    return [long[index] for index in rng.permutation(len(long))[:count]]
+
+
+def _shorten(case: Case, line: Line, keep: int) -> None:
+    if keep < len(line.points) - 4:
+        erase(case.hu, line.points, keep, len(line.points))
+        line.points = line.points[:keep]
+        case.lines = [other for other in case.lines if len(other.points)]

@@ -1,0 +1,71 @@
+"""Training the CT network from a recipe."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import torch
+
+from riblabel.ct.foveal_net import FovealNet, NetConfig
+from riblabel.errors import InputError
+from riblabel.models.files import pick_device, read_model, save_model
+from training.ct.augment import Augmentation
+from training.ct.batches import Batches, Sampling, Source
+from training.ct.losses import Loss, losses
+from training.loop import Optimisation, fit
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: NetConfig
+    optimisation: Optimisation
+    sampling: Sampling
+    augmentation: Augmentation
+    loss: Loss
+    simulated: dict[str, int]
+    """How many simulated scans join the real ones: ``phantoms``, and ``per_label_map``."""
+
+    @classmethod
+    def read(cls, path: Path) -> Recipe:
+        try:
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            return cls(
+                NetConfig.from_dict(tables["network"]),
+                Optimisation(**tables["optimisation"]),
+                Sampling(**tables["sampling"]),
+                Augmentation(**tables["augmentation"]),
+                Loss(**tables["loss"]),
+                tables.get("simulated", {}),
+            )
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"The recipe {path} is not usable ({error}); compare it with training/recipes.") from error
+
+
+def train(sources: Sequence[Source], recipe: Recipe, run: Path, start_from: Path | None = None) -> Path:
+    """Train, or go on training, and return the model file in the run's folder."""
+    torch.manual_seed(recipe.optimisation.seed)
+    net = FovealNet(recipe.network)
+    if start_from:
+        tensors, manifest = read_model(start_from, "CT")
+        if NetConfig.from_dict(manifest["network"]) != recipe.network:
+            raise InputError(f"{start_from} is another network than the recipe's; make their [network] tables agree.")
+        net.load_state_dict(tensors)
+    device = pick_device()
+    net.to(device).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    batches = Batches(sources, recipe.network, recipe.sampling, recipe.augmentation, recipe.optimisation.seed)
+
+    def losses_at(step: int) -> dict[str, torch.Tensor]:
+        with torch.autocast(device.type, enabled=False):
+            patches, names = batches.at(step)
+        return losses(net, [patch.to(device) for patch in patches], names.to(device), recipe.loss)
+
+    def export(steps: int) -> None:
+        tables = asdict(recipe)
+        manifest = {"name": run.resolve().name, "network": tables.pop("network"), "steps": steps, "recipe": tables}
+        save_model(run / "ct.pt", "CT", net.state_dict(), manifest)
+
+    fit(net, losses_at, recipe.optimisation, run, export)
+    return run / "ct.pt"

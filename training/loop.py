@@ -1,0 +1,87 @@
+"""The optimisation loop that both networks use: seeded, resumable, logged to TensorBoard."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+from torch.utils.tensorboard import SummaryWriter
+
+from riblabel.io.atomic import replacing
+
+_OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": torch.optim.AdamW,
+    "adam": torch.optim.Adam,
+    "adadelta": torch.optim.Adadelta,
+}
+
+
+@dataclass(frozen=True)
+class Optimisation:
+    """The ``[optimisation]`` table of a recipe."""
+
+    steps: int
+    optimiser: Literal["adamw", "adam", "adadelta"] = "adamw"
+    learning_rate: float = 1e-3
+    weight_decay: float = 0.0
+    schedule: Literal["constant", "cosine"] = "cosine"
+    warmup_steps: int = 0
+    bfloat16: bool = False
+    """Twice as fast on GPUs and on CPUs with AVX-512 BF16 or AMX; much slower on other CPUs."""
+    checkpoint_steps: int = 200
+    seed: int = 0
+
+    def rate_at(self, step: int) -> float:
+        decay = (1 + math.cos(math.pi * step / self.steps)) / 2 if self.schedule == "cosine" else 1.0
+        return self.learning_rate * decay * min((step + 1) / (self.warmup_steps + 1), 1.0)
+
+
+def fit(
+    net: nn.Module,
+    losses_at: Callable[[int], dict[str, Tensor]],
+    settings: Optimisation,
+    run: Path,
+    export: Callable[[int], None],
+) -> None:
+    """Minimise the sum of the losses, going on from the run's checkpoint if it has one.
+
+    ``losses_at(step)`` must draw its batch from the seed and the step alone, so that a resumed run
+    equals an unbroken one. ``export(steps_done)`` is called at each checkpoint.
+    """
+    device = next(net.parameters()).device
+    optimiser = _OPTIMISERS[settings.optimiser](net.parameters(), weight_decay=settings.weight_decay)
+    checkpoint, first = run / "checkpoint.pt", 0
+    if checkpoint.exists():
+        state = torch.load(checkpoint, map_location=device, weights_only=True)
+        net.load_state_dict(state["net"])
+        optimiser.load_state_dict(state["optimiser"])
+        first = state["step"]
+    history: dict[str, list[float]] = defaultdict(list)
+    started = time.monotonic()
+    with SummaryWriter(str(run / "tensorboard"), purge_step=first + 1) as log:
+        for step in range(first, settings.steps):
+            net.train()
+            optimiser.param_groups[0]["lr"] = settings.rate_at(step)
+            with torch.autocast(device.type, torch.bfloat16, enabled=settings.bfloat16):
+                losses = losses_at(step)
+            optimiser.zero_grad()
+            torch.stack(list(losses.values())).sum().backward()
+            nn.utils.clip_grad_norm_(net.parameters(), 5.0)
+            optimiser.step()
+            for name, loss in losses.items():
+                history[name].append(loss.item())
+                log.add_scalar(f"loss/{name}", history[name][-1], step + 1)
+            if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == settings.steps:
+                with replacing(checkpoint) as draft:
+                    torch.save({"net": net.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, draft)
+                export(step + 1)
+                means = "  ".join(f"{name} {sum(values) / len(values):.4f}" for name, values in history.items())
+                print(f"step {step + 1}/{settings.steps}  {means}  {time.monotonic() - started:.0f} s", flush=True)
+                history.clear()
