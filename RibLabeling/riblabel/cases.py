@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from riblabel.io.results import check_destination, write_result
@@ -29,7 +33,8 @@ def process_ct(
     progress(0, "Reading the scan")
     from riblabel.io.scan import read_scan
 
-    read = read_scan(scan, series=series, orientation=orientation)
+    with _importing("riblabel.ct.extract"):
+        read = read_scan(scan, series=series, orientation=orientation)
     from riblabel.ct.extract import extract_ribs
     from riblabel.ct.overview import render_overview
 
@@ -55,7 +60,8 @@ def process_radiograph(
     progress(0, "Reading the image")
     from riblabel.io.radiograph import read_radiograph
 
-    read = read_radiograph(image, spacing=spacing)
+    with _importing("riblabel.cxr.label"):
+        read = read_radiograph(image, spacing=spacing)
     from riblabel.cxr.label import label_radiograph
     from riblabel.cxr.overview import render_overview
 
@@ -64,3 +70,13 @@ def process_radiograph(
     progress(0.9, "Writing the result")
     write_result(ribs, render_overview(read, ribs), folder, overwrite=overwrite)
     return ribs
+
+
+@contextmanager
+def _importing(module: str) -> Iterator[None]:
+    """Import a module, and torch with it, while the block runs. A refusal in the block does not wait for it."""
+    pool = ThreadPoolExecutor(1)
+    imported = pool.submit(import_module, module)
+    pool.shutdown(wait=False)
+    yield
+    imported.result()

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import gc
+import os
+import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from riblabel.errors import Cancelled, InputError
 
@@ -14,6 +19,7 @@ COMMANDS = [
     "cxr",
 ]
 REFUSED, INTERRUPTED = 3, 130
+_ONE_CASE = ("ct", "cxr")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -38,3 +44,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (KeyboardInterrupt, Cancelled):
         print("Interrupted.", file=sys.stderr)
         return INTERRUPTED
+
+
+def launch() -> NoReturn:
+    """``main`` as a process of its own, which may cut corners that a caller's process may not."""
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    # A folder's name may have letters that the terminal's encoding lacks.
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if not sys.argv[1:] or sys.argv[1] not in _ONE_CASE:
+        sys.exit(main())
+    # Being told to stop then removes temporary files, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # One case makes little garbage, and collecting during torch's import takes a good share of the run.
+    gc.disable()
+    # The reader takes the interpreter's lock back after every block, and would wait 5 ms each time.
+    sys.setswitchinterval(1e-4)
+    status = main()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # Every file is closed by now; unloading torch would only keep the user waiting.
+    os._exit(status)

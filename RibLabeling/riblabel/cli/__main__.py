@@ -1,8 +1,6 @@
 """``python -m riblabel.cli``."""
 
-import sys
-
-from riblabel.cli import main
+from riblabel.cli import launch
 
 if __name__ == "__main__":
-    sys.exit(main())
+    launch()

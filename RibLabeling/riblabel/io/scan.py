@@ -6,14 +6,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import SimpleITK as sitk
 
 from riblabel.errors import InputError
+from riblabel.io import itk_volume, kinds, limits, nifti, placement, refusals, voxels
+from riblabel.io.hounsfield import to_hounsfield
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """A checked CT: a 3D image in HU whose geometry is the patient's, in LPS mm."""
+    """A checked CT: 16-bit HU from -1024 up, on orthonormal axes in LPS mm, without any header field."""
 
     image: sitk.Image
     warnings: tuple[str, ...] = ()
@@ -24,13 +27,36 @@ class Scan:
 def read_scan(
     scan: str | os.PathLike[str] | sitk.Image | Scan, *, series: str | int | None = None, orientation: str | None = None
 ) -> Scan:
-    """Read and check a CT; a ``Scan`` is returned as it is."""
+    """Read and check a CT, or raise ``InputError``. A ``Scan`` is returned as it is.
+
+    ``series`` chooses among DICOM series. ``orientation`` replaces the header's: three letters such as ``LPS``
+    for the patient's directions in which the column, row and slice indices increase.
+    """
     if isinstance(scan, Scan):
         return scan
-    if not isinstance(scan, sitk.Image):
-        path = Path(scan)
-        try:
-            scan = sitk.ReadImage(sitk.ImageSeriesReader.GetGDCMSeriesFileNames(str(path)) if path.is_dir() else path)
-        except RuntimeError:
-            raise InputError(f"{path} cannot be read; give a volume file or a DICOM folder.") from None
-    return Scan(scan, (), "CT of {} x {} x {} voxels".format(*scan.GetSize()))
+    if not isinstance(scan, str | os.PathLike | sitk.Image):
+        raise InputError(f"A {type(scan).__name__} has no geometry that can be read; pass a path or a SimpleITK image.")
+    if orientation is not None:
+        placement.parse_orientation(orientation)
+    with refusals.reading("the image" if isinstance(scan, sitk.Image) else scan):
+        stored = itk_volume.read_memory(scan) if isinstance(scan, sitk.Image) else _read_path(Path(scan), series)
+        stored.warnings += to_hounsfield(voxels.writable(stored.image))
+        axes = placement.checked_axes(stored, orientation)
+        size, spacing = stored.image.GetSize(), np.linalg.norm(axes, axis=0).tolist()
+        return Scan(
+            placement.placed(stored.image, axes, stored.origin),
+            tuple(stored.warnings),
+            f"{stored.source}, {limits.dimensions(size)} voxels of {limits.dimensions(spacing)} mm, "
+            f"orientation {placement.orientation_code(axes)}",
+        )
+
+
+def _read_path(path: Path, series: str | int | None) -> voxels.StoredScan:
+    kind = kinds.format_of(path)
+    if kind == "DICOM":
+        from riblabel.io.dicom.stack import read_series
+
+        return read_series(path, series)
+    if kind == "picture":
+        raise refusals.not_a_ct()
+    return nifti.read_nifti(path) if kind == "NIfTI" else itk_volume.read_volume(path, kind)

@@ -1,0 +1,1 @@
+"""DICOM files, folders and zip files. Imported only when one is read, since pydicom is slow to import."""

@@ -1,0 +1,86 @@
+"""The stored values of a DICOM file's frames, before any rescaling or inversion."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pydicom
+import SimpleITK as sitk
+from numpy.typing import NDArray
+from pydicom import Dataset, encaps, uid
+from pydicom.dataset import FileMetaDataset
+
+from riblabel.errors import InputError
+from riblabel.io import limits, refusals
+from riblabel.io.dicom.files import File
+
+_PIXEL_FORMAT = (
+    "Rows",
+    "Columns",
+    "SamplesPerPixel",
+    "PlanarConfiguration",
+    "BitsAllocated",
+    "BitsStored",
+    "HighBit",
+    "PixelRepresentation",
+)
+_COMPRESSIONS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes, uid.RLELossless)
+
+
+def frame_count(header: Dataset) -> int:
+    return int(header.get("NumberOfFrames") or 1)
+
+
+def check_claim(file: File, header: Dataset) -> None:
+    """Refuse a header that claims too many pixels, or more than its file can hold."""
+    size = (header.Columns, header.Rows, frame_count(header))
+    limits.check_pixel_count(size[:2])
+    limits.check_voxel_count(size)
+    syntax = header.file_meta.get("TransferSyntaxUID") or uid.ImplicitVRLittleEndian
+    if syntax not in (*uid.UncompressedTransferSyntaxes, *_COMPRESSIONS):
+        raise InputError(f"{file} uses a compression that cannot be decoded; export it uncompressed.")
+    plain = syntax not in _COMPRESSIONS and not syntax.is_deflated
+    if plain and file.length < size[0] * size[1] * size[2] * header.BitsAllocated // 8:
+        raise refusals.damaged(file)
+
+
+def read_dataset(file: File) -> Dataset:
+    with file.open() as stream:
+        dataset = pydicom.dcmread(stream, force=True)
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        implicit = dataset.original_encoding[0]
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    return dataset
+
+
+def stored_frames(dataset: Dataset) -> Iterator[NDArray]:
+    """Each frame as (rows, columns), or with RGB on a last axis."""
+    if not dataset.file_meta.TransferSyntaxUID.is_compressed:
+        yield from pydicom.pixels.iter_pixels(dataset)
+        return
+    for frame in encaps.generate_frames(dataset.PixelData, number_of_frames=frame_count(dataset)):
+        yield _decompress(dataset, frame)
+
+
+def _decompress(dataset: Dataset, frame: bytes) -> NDArray:
+    """SimpleITK has the decoders that pydicom lacks, but reads only files and applies the header as it sees fit.
+
+    So it is given the one frame in a private file that states the pixel format and nothing else.
+    """
+    bare = Dataset()
+    bare.file_meta = FileMetaDataset()
+    bare.file_meta.TransferSyntaxUID = dataset.file_meta.TransferSyntaxUID
+    bare.SOPClassUID, bare.SOPInstanceUID = uid.SecondaryCaptureImageStorage, "2.25.1"
+    for keyword in _PIXEL_FORMAT:
+        if keyword in dataset:
+            bare.add(dataset[keyword])
+    colour = dataset.get("SamplesPerPixel", 1) > 1
+    bare.PhotometricInterpretation = dataset.PhotometricInterpretation if colour else "MONOCHROME2"
+    bare.add_new("PixelData", "OB", encaps.encapsulate([frame]))
+    with tempfile.TemporaryDirectory(prefix="riblabel-") as folder:
+        path = Path(folder, "frame.dcm")
+        bare.save_as(path, enforce_file_format=True)
+        values: NDArray = sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))[0]
+    return values
