@@ -1,0 +1,78 @@
+"""From placed key points to ribs on the file's pixel grid, with the ribs that are absent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel.control_points import from_control_points
+from riblabel.cxr.centerlines import trace_courses
+from riblabel.cxr.landmarks import LABELS, keypoint_of
+from riblabel.cxr.look import Look
+from riblabel.cxr.solve import Placement
+from riblabel.ribs import Rib
+
+INFERRED_CONFIDENCE = 0.5
+"""The most that a rib placed from its neighbours can have."""
+
+_UNSEEN_ABOVE = 0.5
+_ON_RIB_MM = 4.0
+_SNAP_MM = 9.0
+_EDGE_MM = 25.0
+_CONFIDENCE_REACH_MM = np.array([15.0, 10.0])
+_INFERRED_NOTE = "Placed from its neighbours; the rib itself was not seen clearly."
+
+
+def assemble(
+    look: Look, placement: Placement, fixed: Collection[int], to_stored: Callable[[NDArray], NDArray]
+) -> tuple[list[Rib], dict[str, str]]:
+    """The ribs, and for each other label why it has none."""
+    seeds, mm = np.nan_to_num(placement.refined), placement.mm_per_pixel
+    courses = trace_courses(look, seeds, mm)
+    ribs, absent = [], {}
+    for index, label in enumerate(LABELS):
+        number, seed = int(label[1:]), seeds[index]
+        is_fixed, inferred = index in fixed, bool(placement.inferred[index])
+        line = from_control_points(courses.controls[index] * mm) / mm
+        keypoint = keypoint_of(line, number)
+        gap = seed - line[np.linalg.norm(line - seed, axis=1).argmin()]
+        off_rib = np.linalg.norm(gap) * mm > (_ON_RIB_MM if is_fixed else _SNAP_MM)
+        if off_rib:
+            line = line + gap
+        if off_rib or is_fixed:
+            keypoint = seed
+        shown = np.flatnonzero(look.frame.shows(line))
+        if not is_fixed and (reason := _absence(look, placement, index, keypoint, len(shown))):
+            absent[label] = reason
+            continue
+        first, last = (shown[0], shown[-1]) if len(shown) > 1 else (0, len(line) - 1)
+        share = look.share_near(index, keypoint, _CONFIDENCE_REACH_MM / mm)
+        confidence = 1.0 if is_fixed else min(float(courses.numbers[index, number - 1]), share, 1.0)
+        inferred |= bool(off_rib) and not is_fixed
+        ribs.append(
+            Rib(
+                label,
+                to_stored(line[first : last + 1]),
+                min(confidence, INFERRED_CONFIDENCE) if inferred else confidence,
+                to_stored(keypoint),
+                inferred=inferred,
+                head_in_view=bool(first == 0),
+                cut=len(shown) < len(line),
+                notes=(_INFERRED_NOTE,) if inferred else (),
+                edited=is_fixed,
+            )
+        )
+    return ribs, absent
+
+
+def _absence(look: Look, placement: Placement, index: int, keypoint: NDArray, points_shown: int) -> str | None:
+    if np.isnan(placement.refined[index]).any():
+        return "out of view" if look.unseen[index] > _UNSEEN_ABOVE else "not found"
+    if points_shown < 2 or not look.frame.shows(np.stack([keypoint, placement.refined[index]])).all():
+        return "out of view"
+    if placement.inferred[index] and look.unseen[index] > _UNSEEN_ABOVE:
+        corners = keypoint + np.array([[-1], [1]]) * _EDGE_MM / placement.mm_per_pixel
+        return "not found" if look.frame.shows(corners).all() else "out of view"
+    return None

@@ -1,0 +1,84 @@
+"""From heat maps to one position for each key point: hypotheses, the CRF, then refinement."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel.crf.astar import best_selection
+from riblabel.crf.field import REFINE, Energy, Field, Hypotheses
+from riblabel.crf.refine import refine
+from riblabel.cxr.hypotheses import find_hypotheses
+from riblabel.cxr.landmarks import NUMBERS
+
+_RENUMBERED_HEAT = 0.6
+"""With fixed points, how well a rib that the network numbered otherwise serves, for each step in number."""
+_SAME_RIB_MM = 7.0
+_DISORDER_ENERGY = 100.0
+_BEYOND_IMAGE = 0.75
+"""Refinement also looks this share of the square beyond each edge, so that a rib out of view can land there."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Positions are in the pixels of the network's square, one row a label, and NaN where there is none."""
+
+    hypotheses: Hypotheses
+    selected: NDArray
+    """After the CRF."""
+    refined: NDArray
+    mm_per_pixel: float
+    exact: bool
+
+    @property
+    def inferred(self) -> NDArray:
+        return np.isnan(self.selected[:, 0])
+
+
+def millimetres_per_pixel(field: Field, hypotheses: Hypotheses) -> float:
+    """The scale at which the best hypotheses are the size of a typical cage. The CRF works at that scale."""
+    return 1 / float(np.clip(field.statistics.scale_of(hypotheses.positions[:, 0], hypotheses.heat[:, 0]), 0.05, 20))
+
+
+def place(field: Field, heat: NDArray, stride: int, fixed: Mapping[int, NDArray]) -> Placement:
+    """``fixed`` maps a key point's index to a position that it must keep."""
+    hypotheses = find_hypotheses(heat, stride)
+    scale = millimetres_per_pixel(field, hypotheses)
+    if fixed:
+        hypotheses = find_hypotheses(_open_to_renumbering(heat), stride)
+        for index, position in fixed.items():
+            hypotheses.positions[index, 0] = position
+            hypotheses.heat[index] = -1
+            hypotheses.heat[index, 0] = 1
+    scaled = replace(hypotheses, positions=hypotheses.positions * scale)
+    energy = _in_order(field.energy(scaled), scaled)
+    energy.unary[list(fixed), REFINE] = np.inf
+    solution = best_selection(energy)
+    size = heat.shape[-1] * stride
+    pixels = np.arange(-round(_BEYOND_IMAGE * size), round((1 + _BEYOND_IMAGE) * size)) * scale
+    refined = refine(field, scaled.positions_of(solution.selection), pixels, pixels) / scale
+    return Placement(hypotheses, hypotheses.positions_of(solution.selection), refined, scale, solution.exact)
+
+
+def _open_to_renumbering(heat: NDArray) -> NDArray:
+    """A fixed point may say that the network miscounted, so each map also gets the peaks of its side's others."""
+    steps = np.abs(np.subtract.outer(NUMBERS, NUMBERS))
+    mixing = np.where(steps <= 2, _RENUMBERED_HEAT**steps, 0).astype(heat.dtype)
+    return (mixing @ heat.reshape(2, len(NUMBERS), -1)).reshape(heat.shape)
+
+
+def _in_order(energy: Energy, hypotheses: Hypotheses) -> Energy:
+    """With a high price on a rib that does not lie below the ribs before it, whatever the learned weights say.
+
+    Ribs 2 and 3 are let off: they may be level at the apex, where their key points lie side by side.
+    """
+    count = len(NUMBERS)
+    pairs = np.array([(a, a + step) for step in (1, 2) for a in range(2 * count) if a % count + step < count])
+    upper, lower = hypotheses.positions[pairs.T]
+    vectors = lower[:, None] - upper[:, :, None]
+    least_drop = np.where(pairs[:, 1] % count == 1, -_SAME_RIB_MM, _SAME_RIB_MM)[:, None, None]
+    disorder = np.pad((vectors[..., 1] < least_drop) * _DISORDER_ENERGY, ((0, 0), (1, 0), (1, 0)))
+    return Energy(energy.unary, np.vstack([energy.pairs, pairs]), np.concatenate([energy.binary, disorder]))

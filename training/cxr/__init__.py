@@ -1,0 +1,1 @@
+"""Training the radiograph model: `python -m training.cxr --help`."""

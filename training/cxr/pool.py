@@ -1,0 +1,83 @@
+"""Labelled images of one size, held as tensors so that a batch costs no file reading."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from riblabel.cxr.landmarks import CONTROL_POINTS, LABELS, control_points
+from riblabel.cxr.preprocess import frame
+from riblabel.cxr.unet import RIB_NUMBERS
+from riblabel.ribs import RibSet
+from training.cxr.example import Example
+from training.cxr.projection import Beam, attenuation, project, project_ribs
+from training.cxr.slabs import Slabs
+
+OUT_OF_VIEW = 9.0
+"""The coordinate of a key point that is known not to be in the image. Unknown ones are NaN."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Coordinates are (x, y) from -1 to 1 across the square."""
+
+    images: Tensor
+    """(n, 1, side, side) from 0 to 1, or the three layers of projections."""
+    extent: Tensor
+    """(n, 2): how far from the middle the image reaches."""
+    keypoints: Tensor
+    """(n, side of the body, 8, 2)"""
+    curves: Tensor
+    """(n, side of the body, 12, control points, 2)"""
+
+    def __len__(self) -> int:
+        return len(self.images)
+
+
+def pool_of_examples(examples: Iterable[Example], side: int, device: torch.device) -> Pool:
+    rows = []
+    for example in examples:
+        square = frame(example.pixels, side)
+        extent = (np.array(square.filled[2:]) - square.filled[:2]) / side
+        image = torch.from_numpy(square.pixels)[None].half()
+        rows.append((image, extent, *_label_arrays(example.ribs, square.scale, square.offset, side)))
+    return _stack(rows, device)
+
+
+def pool_of_projections(scans: Sequence[Slabs], each: int, side: int, seed: int, device: torch.device) -> Pool:
+    random, rows = np.random.default_rng(seed), []
+    for slabs in scans:
+        water = attenuation(slabs, device)
+        for _ in range(each):
+            beam = Beam.random(random)
+            labels = _label_arrays(project_ribs(slabs, beam, side), np.ones(2), np.zeros(2), side)
+            rows.append((project(water, beam, side).half(), np.ones(2), *labels))
+    return _stack(rows, device)
+
+
+def _label_arrays(ribs: RibSet, scale: NDArray, offset: NDArray, side: int) -> tuple[NDArray, NDArray]:
+    def to_square(points: NDArray) -> NDArray:
+        return (points * scale + offset + 0.5) * (2 / side) - 1
+
+    keypoints = np.full((len(LABELS), 2), np.nan)
+    for index, label in enumerate(LABELS):
+        if ribs.absent.get(label) == "out of view":
+            keypoints[index] = OUT_OF_VIEW
+        elif label in ribs and (keypoint := ribs[label].keypoint) is not None:
+            keypoints[index] = to_square(keypoint)
+    lines = np.full((2, RIB_NUMBERS, CONTROL_POINTS, 2), np.nan)
+    for rib in ribs:
+        if rib.number and rib.number <= RIB_NUMBERS and not rib.cut:
+            lines[int(rib.side == "right"), rib.number - 1] = to_square(control_points(rib.points))
+    return keypoints.reshape(2, -1, 2), lines
+
+
+def _stack(rows: Sequence[tuple[Tensor, NDArray, NDArray, NDArray]], device: torch.device) -> Pool:
+    images, *labels = zip(*rows, strict=True)
+    extent, keypoints, lines = (torch.from_numpy(np.stack(column)).float().to(device) for column in labels)
+    return Pool(torch.stack(images).to(device), extent, keypoints, lines)

@@ -1,0 +1,104 @@
+"""Cone-beam projections of a CT, with the exact posterior centerlines."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from riblabel import curves
+from riblabel.cxr.landmarks import NUMBERS, keypoint_of, posterior_part
+from riblabel.ribs import Rib, RibSet
+from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, SLAB_MM, Slabs
+
+FIELD_MM = 480.0
+_SPINE_HALF_WIDTH_MM = 19.0
+_CHEST_TO_DETECTOR_MM = 130.0
+_BEYOND_LATERAL_POINTS = 8
+
+
+@dataclass(frozen=True)
+class Beam:
+    """A source off the axis of a detector that lies along the patient's front or back."""
+
+    source_mm: float = 1800.0
+    posteroanterior: bool = True
+    turn_degrees: float = 0.0
+    tilt_degrees: float = 0.0
+    """Positive lowers the front of the chest in the image, as leaning forward does."""
+    soft_tissue_stretch: float = 1.0
+    """Lengthens the lungs against the ribs, so that the diaphragm's level says nothing of a rib's number."""
+
+    @classmethod
+    def random(cls, random: np.random.Generator, spread: float = 1.0) -> Beam:
+        standing = random.random() < 0.75
+        return cls(
+            random.uniform(1500, 2000) if standing else random.uniform(1000, 1500),
+            bool(standing),
+            random.normal(0, 4.5 * spread),
+            random.normal(5 if standing else 0, 7 * spread),
+            1 + random.uniform(-0.1, 0.16) * spread,
+        )
+
+    def map_at(self, depth_mm: NDArray) -> tuple[NDArray, NDArray]:
+        """The magnification and the shift (x, y) in mm that take each coronal plane to the detector."""
+        height = _CHEST_TO_DETECTOR_MM + (depth_mm if self.posteroanterior else -depth_mm)
+        gain = self.source_mm / (self.source_mm - height)
+        return gain, -(gain * depth_mm)[:, None] * np.tan(np.radians([self.turn_degrees, self.tilt_degrees]))
+
+
+def attenuation(slabs: Slabs, device: torch.device) -> Tensor:
+    """Each slab's layers as millimetres of water, for ``project``."""
+    steps = torch.tensor(HU_PER_STEP, device=device)[:, None, None] * (SLAB_MM / 1000)
+    return torch.from_numpy(slabs.layers).to(device) * steps
+
+
+def project(water: Tensor, beam: Beam, size: int) -> Tensor:
+    """Soft tissue, ribs and other bone, (3, size, size). Beyond the scan's ends its last slices go on."""
+    count, _, rows, columns = water.shape
+    gain, shift = beam.map_at((np.arange(count) - (count - 1) / 2) * SLAB_MM)
+    detector = (np.arange(size) - (size - 1) / 2) * (FIELD_MM / size)
+    x, y = ((detector - shift[:, axis, None]) / gain[:, None] / PIXEL_MM for axis in (0, 1))
+    y = y + (rows - 1) / 2
+    across = _interpolation(x + (columns - 1) / 2, columns, water)
+    layers = []
+    for layer, row in enumerate([np.clip(y / beam.soft_tissue_stretch, 1, rows - 2), y, np.clip(y, 1, rows - 2)]):
+        layers.append(torch.einsum("dir,drc,djc->ij", _interpolation(row, rows, water), water[:, layer], across))
+    return torch.stack(layers)
+
+
+def _interpolation(positions: NDArray, count: int, like: Tensor) -> Tensor:
+    """Matrices (slab, position, count) that sample linearly along one axis."""
+    at = torch.from_numpy(positions).to(like)[..., None]
+    return functional.relu_(1 - (at - torch.arange(count, device=like.device)).abs_())
+
+
+def project_ribs(slabs: Slabs, beam: Beam, size: int) -> RibSet:
+    """The ribs whose posterior part the scan holds whole, in the pixels of ``project``."""
+    ribs = []
+    for label, line in slabs.lines.items():
+        number, outwards = int(label[1:]), 1 if label[0] == "L" else -1
+        opposite = slabs.lines.get(f"{'R' if outwards > 0 else 'L'}{number}")
+        if opposite is None:
+            continue
+        lateral = (line[:, 0] - (line[0, 0] + opposite[0, 0]) / 2) * outwards
+        line = line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]
+        gain, shift = beam.map_at(line[:, 2])
+        course = (line[:, :2] * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
+        back = posterior_part(course, outwards)
+        if 2 <= len(back) <= len(course) - _BEYOND_LATERAL_POINTS:
+            keypoint = keypoint_of(back, number) if number in NUMBERS else None
+            ribs.append(Rib(label, curves.resample(back), keypoint=keypoint))
+    return RibSet("CXR", tuple(ribs))
+
+
+def expose(layers: Tensor, gains: Tensor, scatter: Tensor | float) -> Tensor:
+    """What a logarithmic detector shows, from 0 to 1, of layers (batch, 3, rows, columns) weighted by ``gains``."""
+    primary = torch.exp(-0.018 * (layers * gains).sum(dim=1, keepdim=True))
+    signal = -torch.log(primary + scatter)
+    signal = signal - signal.amin(dim=(2, 3), keepdim=True)
+    return signal / signal.amax(dim=(2, 3), keepdim=True).clamp(min=1e-3)

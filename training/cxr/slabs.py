@@ -1,0 +1,77 @@
+"""A CT reduced to what projections need: coronal slabs of soft tissue, ribs and other bone."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from riblabel.ct.tubes import tube_voxels
+from riblabel.ct.volume import Volume
+from riblabel.io.atomic import replacing
+from riblabel.ribs import RibSet
+
+PIXEL_MM = 1.5
+SLAB_MM = 4.5
+HU_PER_STEP = (16.0, 6.0, 8.0)
+"""What one stored step of each layer stands for."""
+
+_SOFT_TISSUE_HU = 50
+_BONE_HU = 130
+_RIB_RADIUS_MM = 10.0
+
+
+@dataclass(frozen=True)
+class Slabs:
+    layers: NDArray
+    """Bytes indexed (slab from front to back, layer, row from the head down, column towards the patient's left)."""
+    lines: dict[str, NDArray]
+    """Each numbered rib as (column, row, slab) millimetres from the middle of ``layers``."""
+
+    @classmethod
+    def of(cls, hu: Volume, ribs: RibSet) -> Slabs:
+        """``hu`` has voxels of ``PIXEL_MM``."""
+        values = np.where(_body(hu.array), np.clip(hu.array, -1000, 1500), -1000).astype(np.float32)
+        near_rib = np.zeros(values.shape, bool)
+        for rib in ribs:
+            near_rib[tube_voxels(hu, rib.points, _RIB_RADIUS_MM)[0]] = True
+        layers = [
+            np.minimum(values, _SOFT_TISSUE_HU) + 1000,
+            np.maximum(values - _SOFT_TISSUE_HU, 0) * near_rib,
+            np.maximum(values - _BONE_HU, 0) * ~near_rib,
+        ]
+        thick = round(SLAB_MM / PIXEL_MM)
+        rows, depth, columns = values.shape
+        depth -= depth % thick
+        stored = np.stack(
+            [
+                np.rint(layer[::-1, :depth].reshape(rows, -1, thick, columns).mean(axis=2) / step).astype(np.uint8)
+                for layer, step in zip(layers, HU_PER_STEP, strict=True)
+            ]
+        ).transpose(2, 0, 1, 3)
+        middle = hu.index_to_lps((np.array([rows, depth, columns]) - 1) / 2)
+        lines = {rib.label: (rib.points - middle)[:, [0, 2, 1]] * (1, -1, 1) for rib in ribs if rib.number}
+        return cls(np.ascontiguousarray(stored), lines)
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as draft:
+            lines = {label: line.astype(np.float32) for label, line in self.lines.items()}
+            np.savez_compressed(draft, allow_pickle=False, layers=self.layers, **lines)
+
+    @classmethod
+    def load(cls, path: Path) -> Slabs:
+        with np.load(path) as stored:
+            return cls(stored["layers"], {label: stored[label] for label in stored.files if label != "layers"})
+
+
+def _body(hu: NDArray) -> NDArray:
+    """The patient with the lungs and without the table, found on every second voxel."""
+    pieces, _ = ndimage.label(ndimage.binary_opening(hu[::2, ::2, ::2] > -400, np.ones((1, 3, 3))))
+    body = pieces == np.argmax(np.bincount(pieces.ravel())[1:]) + 1
+    # Everything between the body's front and back, since a tight field leaves the lungs open to the side.
+    body = np.maximum.accumulate(body, axis=1) & np.maximum.accumulate(body[:, ::-1], axis=1)[:, ::-1]
+    body = ndimage.binary_dilation(body)
+    return body.repeat(2, 0).repeat(2, 1).repeat(2, 2)[: hu.shape[0], : hu.shape[1], : hu.shape[2]]

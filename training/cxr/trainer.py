@@ -1,0 +1,106 @@
+"""Training a radiograph model from a recipe: the U-Net, then the view classifier, then the CRF."""
+
+from __future__ import annotations
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from riblabel.cxr.model import Model
+from riblabel.cxr.unet import NetConfig, UNet
+from riblabel.cxr.view_net import ViewNet
+from riblabel.errors import InputError
+from riblabel.models.files import pick_device
+from training.cxr.batches import Batches, Sampling
+from training.cxr.crf_trainer import train_crf
+from training.cxr.example import Example
+from training.cxr.losses import Loss, losses
+from training.cxr.max_margin import MaxMargin
+from training.cxr.slabs import Slabs
+from training.cxr.view_trainer import train_view
+from training.cxr.warp import Augmentation
+from training.loop import Optimisation, fit
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: NetConfig
+    optimisation: Optimisation
+    sampling: Sampling
+    augmentation: Augmentation
+    loss: Loss
+    crf: MaxMargin
+    view: Optimisation
+    split: Sequence[float] = ()
+    """The shares of the cases for the U-Net, the CRF's weights and validation. Without it all three see every case."""
+
+    @classmethod
+    def read(cls, path: Path) -> Recipe:
+        try:
+            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            return cls(
+                NetConfig.from_dict(tables["network"]),
+                Optimisation(**tables["optimisation"]),
+                Sampling(**tables["sampling"]),
+                Augmentation(**tables["augmentation"]),
+                Loss(**tables["loss"]),
+                MaxMargin(**tables["crf"]),
+                Optimisation(**tables["view"]),
+                tables.get("split", ()),
+            )
+        except (OSError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"The recipe {path} is not usable ({error}); compare it with training/recipes.") from error
+
+
+def split(items: Sequence[Item], shares: Sequence[float], seed: int = 0) -> list[list[Item]]:
+    """Random parts that do not overlap, in these proportions."""
+    order = np.random.default_rng(seed).permutation(len(items))
+    cuts = np.rint(np.cumsum(shares)[:-1] / np.sum(shares) * len(items)).astype(int)
+    return [[items[index] for index in part] for part in np.split(order, cuts)]
+
+
+def train(
+    scans: Sequence[Slabs], examples: Sequence[Example], recipe: Recipe, run: Path, start_from: Path | None = None
+) -> Path:
+    """Train, or go on training, and return the model file in the run's folder."""
+    seed, device = recipe.optimisation.seed, pick_device()
+    torch.manual_seed(seed)
+    net, view = UNet(recipe.network), ViewNet()
+    if start_from:
+        start = Model.read(start_from)
+        if start.net.config != recipe.network:
+            raise InputError(f"{start_from} is another network than the recipe's; make their [network] tables agree.")
+        net, view = start.net, start.view
+    for module in (net, view):
+        module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def batches_of(cts: Sequence[Slabs], radiographs: Sequence[Example]) -> Batches:
+        labelled = [example for example in radiographs if len(example.ribs)]
+        return Batches(cts, labelled, recipe.network.size, recipe.sampling, recipe.augmentation, seed, device)
+
+    if recipe.split:
+        batches, weights, validation = map(batches_of, split(scans, recipe.split), split(examples, recipe.split))
+    else:
+        batches = weights = validation = batches_of(scans, examples)
+
+    def losses_at(step: int) -> dict[str, torch.Tensor]:
+        with torch.autocast(device.type, enabled=False):
+            batch, dice = batches.at(step)
+        return losses(net, batch, recipe.loss, dice)
+
+    fit(net, losses_at, recipe.optimisation, run / "unet", lambda steps: None)
+    if recipe.view.steps:
+        train_view(view, scans, examples, recipe.view, run / "view")
+    field = train_crf(net, (batches, weights, validation), recipe.crf)
+    tables = asdict(recipe)
+    del tables["network"]
+    data = {"cts": len(scans), "labelled_radiographs": sum(len(example.ribs) > 0 for example in examples)}
+    Model(net, view, field).save(run / "cxr.pt", {"name": run.resolve().name, "data": data, "recipe": tables})
+    return run / "cxr.pt"

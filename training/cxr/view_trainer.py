@@ -1,0 +1,64 @@
+"""Training the view classifier. Its labels cost nothing: chests are turned, inverted and mirrored here."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from riblabel.cxr.view_net import POSES, THUMBNAIL, ViewNet, posed
+from training.cxr.appearance import vary
+from training.cxr.batches import Batches, Sampling
+from training.cxr.dice import Dice
+from training.cxr.example import Example
+from training.cxr.negatives import limbs, other_views, reframed, textures
+from training.cxr.slabs import Slabs
+from training.cxr.warp import Augmentation
+from training.loop import Optimisation, fit
+
+_CHESTS = Sampling(projections=6, radiographs=26, drawing_every=2, projections_per_ct=6)
+_FRAMING = Augmentation(cage_width=(0.4, 0.98), cut=0.2, appearance=False)
+_EACH_KIND = 5
+_SIZE = 96
+
+
+def train_view(
+    view: ViewNet, scans: Sequence[Slabs], examples: Sequence[Example], settings: Optimisation, run: Path
+) -> None:
+    device = next(view.parameters()).device
+    chests = Batches(scans, examples, _SIZE, _CHESTS, _FRAMING, settings.seed, device)
+    others = other_views(scans, _SIZE, device)
+
+    def losses_at(step: int) -> dict[str, Tensor]:
+        with torch.autocast(device.type, enabled=False):
+            batch, _ = chests.at(step)
+            negatives = _negatives(batch.images, others, step, device)
+            count, every = len(batch.images), Dice(step + settings.steps, len(batch.images) + len(negatives), device)
+            field = torch.cat([batch.field, batch.field[: len(negatives)]])
+            images = torch.cat([batch.images, negatives])
+            # An inverted file is inverted with its borders, and then padded in black like any other.
+            images = torch.where(every.chance(0.7), vary(images, field, every), images * field)
+            images = torch.where(field | every.chance(0.75), images, 1 - images)
+            thumbnails = functional.interpolate(images, size=THUMBNAIL, mode="area")
+            poses = every.pick(POSES) * every.chance(0.75, ())
+            shown = torch.stack([posed(thumbnails, pose) for pose in range(POSES)], dim=1)
+        classes, heart = view(shown[torch.arange(every.batch, device=device), poses])
+        poses[count:] = POSES
+        sides = functional.binary_cross_entropy_with_logits(heart[:count], batch.mirrored.float(), reduction="none")
+        return {
+            "view": functional.cross_entropy(classes, poses, label_smoothing=0.01),
+            "heart": 2 * (sides * (poses[:count] == 0)).mean(),
+        }
+
+    fit(view, losses_at, settings, run, lambda steps: None)
+
+
+def _negatives(chests: Tensor, others: Tensor, step: int, device: torch.device) -> Tensor:
+    dice = Dice(step, _EACH_KIND, device)
+    kinds = [limbs(_SIZE, dice), textures(_SIZE, dice), reframed(chests[-_EACH_KIND:], (0.12, 0.28), 0.7, dice)]
+    if len(others):
+        kinds += [reframed(others[dice.pick(len(others))], (0.7, 1.25), 0.15, dice) for _ in range(2)]
+    return torch.cat(kinds)
