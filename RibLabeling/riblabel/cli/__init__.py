@@ -17,6 +17,9 @@ from riblabel.errors import Cancelled, InputError
 COMMANDS = [
     "ct",
     "cxr",
+    "export",
+    "unfold",
+    "locate",
 ]
 REFUSED, INTERRUPTED = 3, 130
 _ONE_CASE = ("ct", "cxr")

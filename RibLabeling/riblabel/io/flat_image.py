@@ -85,13 +85,14 @@ def file_geometry(path: Path, reader_name: str, shape: tuple[int, ...]) -> Geome
 
 
 def read_picture(path: Path) -> StoredRadiograph:
-    try:
-        picture = Image.open(path, formats=list(_PICTURE_READERS))
-    except Image.DecompressionBombError:
-        raise InputError(
-            f"The header claims more than the limit of {limits.MAX_PIXELS:,} pixels; scale the image down."
-        ) from None
-    with picture:
+    # Given a path, Pillow maps the file into memory and then scrambles a TIFF that is stored turned.
+    with path.open("rb") as file:
+        try:
+            picture = Image.open(file, formats=list(_PICTURE_READERS))
+        except Image.DecompressionBombError:
+            raise InputError(
+                f"The header claims more than the limit of {limits.MAX_PIXELS:,} pixels; scale the image down."
+            ) from None
         limits.check_pixel_count(picture.size)
         kind = "JPEG" if picture.format == "MPO" else str(picture.format)
         if kind == "TIFF" and getattr(picture, "n_frames", 1) > 2:

@@ -55,9 +55,10 @@ def _looks_like_ct(values: NDArray, *, certain: bool) -> bool:
         return int(np.count_nonzero((values >= low) & (values < high)))
 
     air, soft, body = count(-1100, -650), count(-250, 250), count(-500, np.inf)
-    # Air may be absent where padding has replaced it, but lungs and the skin's edge remain.
     peaks = air >= max(1, 0.5 * count(-1500, -400)) and soft >= max(1, 0.4 * body) and count(750, np.inf) < 0.3 * soft
-    return peaks and (not certain or (count(-150, 150) >= 0.55 * body and count(-650, -250) < 0.3 * soft))
+    # Without the tail of bone, a negated scan would pass with its air taken for tissue.
+    narrow = count(-150, 150) >= 0.55 * body and count(-650, -250) < 0.3 * soft and count(200, 600) > 0.003 * soft
+    return peaks and (narrow or not certain)
 
 
 def _check_values(sample: NDArray, highest: int) -> None:

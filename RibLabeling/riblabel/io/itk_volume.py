@@ -11,7 +11,7 @@ import SimpleITK as sitk
 
 from riblabel.errors import InputError
 from riblabel.io import limits, refusals, voxels
-from riblabel.io.placement import orientation_code
+from riblabel.io.inflating import BLOCK_BYTES, Inflating
 from riblabel.io.voxels import StoredScan
 
 _READERS = {"NRRD": "NrrdImageIO", "MetaImage": "MetaImageIO"}
@@ -37,26 +37,40 @@ def header_size(fields: dict[str, str]) -> list[int]:
 
 
 def read_image(path: Path, kind: str) -> sitk.Image:
-    """ITK fills in for missing data, or prints its complaints, so the file's length is checked first."""
+    """ITK fills in for missing data, or prints its complaints, so the data are checked first."""
     fields = header_fields(path)
     size = header_size(fields)
     limits.check_voxel_count(size)
     name = fields.get("elementdatafile") or fields.get("data file") or fields.get("datafile") or "LOCAL"
     if name.upper() == "LOCAL":
-        _check_length(path, path.stat().st_size - int(fields["header bytes"]), fields)
+        _check_data(path, int(fields["header bytes"]), fields)
     elif not name.startswith("LIST") and "%" not in name:
-        _check_length(path.parent / name, (path.parent / name).stat().st_size, fields)
+        _check_data(path.parent / name, 0, fields)
     return sitk.ReadImage(str(path), imageIO=_READERS[kind])
 
 
-def _check_length(path: Path, length: int, fields: dict[str, str]) -> None:
+def _check_data(path: Path, start: int, fields: dict[str, str]) -> None:
     needed = math.prod(header_size(fields))
     if "elementtype" in fields:
         needed *= _META_BYTES.get(fields["elementtype"].removeprefix("MET_").removeprefix("U"), 4)
-    if fields.get("compresseddata", "").lower() == "true" or fields.get("encoding", "raw") != "raw":
-        needed = int(fields.get("compresseddatasize", needed // limits.MAX_DEFLATE_RATIO))
-    if length < needed:
+    if fields.get("compresseddata", "").lower() == "true":
+        room = _inflated_length(path, start, needed)
+    else:
+        room = (path.stat().st_size - start) * (
+            1 if fields.get("encoding", "raw") == "raw" else limits.MAX_DEFLATE_RATIO
+        )
+    if room < needed:
         raise refusals.damaged(path)
+
+
+def _inflated_length(path: Path, start: int, expected: int) -> int:
+    """ITK's MetaImage reader does not look at the checksum, so the stream is inflated once beforehand."""
+    with path.open("rb") as file:
+        file.seek(start)
+        stream, length = Inflating(file), 0
+        while length <= 4 * expected and (block := stream.read(BLOCK_BYTES)):
+            length += len(block)
+    return length
 
 
 def read_volume(path: Path, kind: str) -> StoredScan:
@@ -64,22 +78,23 @@ def read_volume(path: Path, kind: str) -> StoredScan:
     size = header_size(fields)
     # A leading axis of length one is how NRRD stores a list of one volume.
     voxels.volume_size(size[1:] if len(size) == 4 and size[0] == 1 else size)
-    image = read_image(path, kind)
-    scan = _from_image(image, f"{kind} file")
-    if kind == "NRRD" and not (_PATIENT_SPACES.fullmatch(fields.get("space", "")) and "space directions" in fields):
-        scan.unoriented = "The NRRD header names no patient space"
-    elif kind == "MetaImage":
-        scan.unoriented = _meta_doubt(fields, scan)
+    scan = _from_image(read_image(path, kind), f"{kind} file")
+    scan.unoriented = orientation_doubt(fields, kind)
     return scan
 
 
-def _meta_doubt(fields: dict[str, str], scan: StoredScan) -> str:
-    if not fields.keys() & {"transformmatrix", "orientation", "rotation"}:
+def orientation_doubt(fields: dict[str, str], kind: str) -> str:
+    """Why the directions that ITK gives this file cannot be trusted; "" if they can."""
+    if kind == "NRRD":
+        placed = _PATIENT_SPACES.fullmatch(fields.get("space", "")) and "space directions" in fields
+        return "" if placed else "The NRRD header names no patient space"
+    matrix = next((fields[key] for key in ("transformmatrix", "orientation", "rotation") if key in fields), "")
+    if not matrix:
         return "The MetaImage header has no orientation (no TransformMatrix)"
-    letters = fields.get("anatomicalorientation", "")
     # ITK names the side that an axis comes from and other writers the side that it goes to: RAI or LPS.
+    letters = fields.get("anatomicalorientation", "")
     other = re.fullmatch("[RLAPIS]{3}", letters) and letters not in ("RAI", "LPS")
-    if other and orientation_code(scan.axes) == "LPS":
+    if other and np.array_equal(np.array(matrix.split(), float), np.eye(3).ravel()):
         return f"The MetaImage header's AnatomicalOrientation, {letters}, contradicts its TransformMatrix"
     return ""
 

@@ -6,18 +6,20 @@ refuse or straighten sheared axes, and hold the scan in memory three times over.
 
 from __future__ import annotations
 
-import gzip
 import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from io import BufferedIOBase
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from riblabel.errors import InputError
 from riblabel.io import limits, refusals, voxels
+from riblabel.io.inflating import BLOCK_BYTES, GZIP_START, Inflating
 from riblabel.io.placement import orientation_code
 from riblabel.io.voxels import StoredScan
 
@@ -51,6 +53,7 @@ _LAYOUTS = {
 _TYPES = {2: "u1", 4: "i2", 8: "i4", 16: "f4", 64: "f8", 256: "i1", 512: "u2", 768: "u4", 1024: "i8", 1280: "u8"}
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 _SCANNER_SPACE = 1
+_MAX_HEADER_BYTES = 2**28
 _RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0])
 
 
@@ -89,18 +92,18 @@ def read_nifti(path: Path) -> StoredScan:
     voxels.check_voxel_type(dtype, scaled=slope != 1)
     data, start = _partner(path, "hdr", "img"), int(header.fields["vox_offset"])
     with _open(data) as file:
-        room = data.stat().st_size * (limits.MAX_DEFLATE_RATIO if isinstance(file, gzip.GzipFile) else 1)
-        if start + math.prod(size) * dtype.itemsize > room:
+        room = data.stat().st_size * (limits.MAX_DEFLATE_RATIO if isinstance(file, Inflating) else 1)
+        if not 0 <= start <= _MAX_HEADER_BYTES or start + math.prod(size) * dtype.itemsize > room:
             raise refusals.damaged(data)
         image = voxels.blank_image(size)
         array = voxels.writable(image)
-        file.seek(max(start, 352) if header.fields["magic"] == b"n+1" else start)
+        file.read(max(start, 352) if header.fields["magic"] == b"n+1" else start)
         for slab in voxels.slabs(array):
             values = np.frombuffer(file.read(array[slab].size * dtype.itemsize), dtype)
             voxels.store(values.reshape(array[slab].shape), array[slab], slope, intercept)
         # Reading on to the end makes gzip compare its checksum.
-        file.read(2**20)
-    affine, unoriented, warnings = _geometry(header)
+        file.read(BLOCK_BYTES)
+    affine, unoriented, warnings = geometry(header)
     affine = _RAS_TO_LPS @ affine * _MM_PER_UNIT.get(int(header.fields["units"]) & 7, 1.0)
     source = "Analyze file" if header.analyze else "NIfTI file"
     return StoredScan(image, affine[:, :3], affine[:, 3], source, unoriented, warnings)
@@ -116,13 +119,13 @@ def _partner(path: Path, this: str, other: str) -> Path:
     return packed if packed.exists() and not plain.exists() else plain
 
 
-def _open(path: Path) -> BufferedIOBase:
+@contextmanager
+def _open(path: Path) -> Iterator[IO[bytes] | Inflating]:
     with path.open("rb") as file:
-        packed = file.read(3) == b"\x1f\x8b\x08"
-    return gzip.open(path) if packed else path.open("rb")
+        yield Inflating(file) if file.peek().startswith(GZIP_START) else file
 
 
-def _geometry(header: Header) -> tuple[NDArray, str, list[str]]:
+def geometry(header: Header) -> tuple[NDArray, str, list[str]]:
     """The 3 x 4 map from indices to RAS, why it cannot be trusted (if so), and warnings."""
     spacing = np.abs(header.fields["pixdim"][1:4].astype(float))
     bare = np.column_stack([np.diag(spacing), np.zeros(3)])

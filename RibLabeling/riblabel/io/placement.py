@@ -17,7 +17,7 @@ SPACING_RANGE_MM = (0.05, 10.5)
 MAX_EXTENT_MM = (1200, 1200, 3000)
 MIN_WIDTH_MM = 40
 _NEGLIGIBLE_MM = 0.25
-_LETTERS = ("RL", "AP", "IS")
+_LETTERS = (("R", "L"), ("A", "P"), ("I", "S"))
 
 
 def parse_orientation(code: str) -> NDArray:

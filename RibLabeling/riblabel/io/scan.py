@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,3 +61,17 @@ def _read_path(path: Path, series: str | int | None) -> voxels.StoredScan:
     if kind == "picture":
         raise refusals.not_a_ct()
     return nifti.read_nifti(path) if kind == "NIfTI" else itk_volume.read_volume(path, kind)
+
+
+def orientation_doubt(path: str | os.PathLike[str]) -> str:
+    """Why this volume file's header does not tell left from right, as the start of a sentence; otherwise "".
+
+    Programs that load such a file give it an orientation all the same, and the image then no longer shows the doubt.
+    """
+    with suppress(InputError), refusals.reading(path):
+        kind = kinds.format_of(Path(path))
+        if kind == "NIfTI":
+            return nifti.geometry(nifti.read_header(Path(path)))[1]
+        if kind in ("NRRD", "MetaImage"):
+            return itk_volume.orientation_doubt(itk_volume.header_fields(Path(path)), kind)
+    return ""

@@ -11,6 +11,7 @@ import SimpleITK as sitk
 from numpy.typing import NDArray
 from pydicom import Dataset, encaps, uid
 from pydicom.dataset import FileMetaDataset
+from pydicom.tag import Tag
 
 from riblabel.errors import InputError
 from riblabel.io import limits, refusals
@@ -26,6 +27,10 @@ _PIXEL_FORMAT = (
     "HighBit",
     "PixelRepresentation",
 )
+_PIXEL_TAGS = [
+    Tag(keyword)
+    for keyword in (*_PIXEL_FORMAT, "PhotometricInterpretation", "NumberOfFrames", "PixelPaddingValue", "PixelData")
+]
 _COMPRESSIONS = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes, uid.RLELossless)
 
 
@@ -46,9 +51,9 @@ def check_claim(file: File, header: Dataset) -> None:
         raise refusals.damaged(file)
 
 
-def read_dataset(file: File) -> Dataset:
+def read_dataset(file: File, *, pixels_only: bool = False) -> Dataset:
     with file.open() as stream:
-        dataset = pydicom.dcmread(stream, force=True)
+        dataset = pydicom.dcmread(stream, force=True, specific_tags=_PIXEL_TAGS if pixels_only else None)
     if not dataset.file_meta.get("TransferSyntaxUID"):
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian

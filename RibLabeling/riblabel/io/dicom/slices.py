@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
 from pydicom.multival import MultiValue
+from pydicom.tag import Tag
 
 from riblabel.io.dicom import pixels
 from riblabel.io.dicom.files import File
@@ -30,6 +32,8 @@ _FUNCTIONAL_GROUPS = (
     "CardiacSynchronizationSequence",
     "CTReconstructionSequence",
 )
+# pydicom takes longer to look a keyword up than to parse its value.
+_tag = cache(Tag)
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +73,9 @@ def numbers(value: Any, count: int) -> NDArray | None:
 
 
 def words(value: Any) -> tuple[str, ...]:
-    """The values of a code string, in upper case."""
-    values = value if isinstance(value, MultiValue) else str(value or "").split("\\")
-    return tuple(str(word).strip().upper() for word in values)
+    """The values of a text element, of which there is always a first."""
+    values = value if value and isinstance(value, MultiValue) else str(value or "").split("\\")
+    return tuple(str(word).strip() for word in values)
 
 
 def slices_of(file: File, header: Dataset) -> list[Slice]:
@@ -89,7 +93,8 @@ def _groups(sequence: Any, index: int) -> list[Dataset]:
 
 def _slice(file: File, frame: int, sources: list[Dataset]) -> Slice:
     def get(keyword: str) -> Any:
-        return next((source[keyword].value for source in sources if keyword in source), None)
+        tag = _tag(keyword)
+        return next((source[tag].value for source in sources if tag in source), None)
 
     def number(keyword: str, default: float) -> float:
         value = numbers(get(keyword), 1)

@@ -24,6 +24,7 @@ from riblabel.io.voxels import StoredScan
 MAX_GAP_MM = SPACING_RANGE_MM[1]
 """A wider hole could hide a whole rib."""
 _HIGHEST_HU = 3071
+_ROUNDING_MM = 0.1
 
 
 def read_series(path: Path, series: str | int | None) -> StoredScan:
@@ -120,7 +121,7 @@ def _even_grid(heights: NDArray) -> tuple[NDArray, list[str]]:
             f"Slices are missing: the series has a gap of {gaps.max():.3g} mm, and more than {MAX_GAP_MM} mm "
             "could hide a rib; export the whole series again."
         )
-    if np.abs(heights - np.linspace(0, heights[-1], len(heights))).max() <= 0.06 + 0.02 * gaps.mean():
+    if np.abs(heights - np.linspace(0, heights[-1], len(heights))).max() <= _ROUNDING_MM + 0.02 * gaps.mean():
         return heights, []
     # The lower quartile keeps the detail of a thinly sliced part; the floor keeps near-duplicates from counting.
     step = max(np.quantile(gaps, 0.25), gaps.mean() / 4)
@@ -151,7 +152,7 @@ def _read_slices(slices: list[Slice]) -> sitk.Image:
 
 def _read_file(file: File, frames: dict[int, tuple[int, Slice]], array: NDArray) -> None:
     with refusals.reading(file):
-        dataset = pixels.read_dataset(file)
+        dataset = pixels.read_dataset(file, pixels_only=True)
         padding, done = dataset.get("PixelPaddingValue"), 0
         for frame, values in enumerate(pixels.stored_frames(dataset)):
             if frame in frames:
