@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,5 +100,5 @@ def _drop_unseen(case: Case, centre: NDArray, radius_mm: float) -> None:
         inside = np.linalg.norm(line.points[:, :2] - centre[:2], axis=1) < radius_mm
         for run in np.split(np.arange(len(inside)), np.flatnonzero(np.diff(inside)) + 1):
             if inside[run[0]] and len(run) > 2:
-                pieces.append(type(line)(line.side, line.name, line.points[run]))
+                pieces.append(replace(line, points=line.points[run], has_head=line.has_head and run[0] == 0))
     case.lines = pieces

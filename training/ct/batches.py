@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
 
 from riblabel.ct.classes import CLASS_OF_NAME, FIRST, INTERMEDIATE, TWELFTH
 from riblabel.ct.foveal_net import NetConfig
@@ -18,6 +18,7 @@ from training.ct.augment import Augmentation, augment
 from training.ct.case import UNNAMED, Case
 
 Source = Callable[[np.random.Generator], Case]
+Batch = tuple[list[Tensor], Tensor, Tensor]
 _BOXES = {"first_box": FIRST, "twelfth_box": TWELFTH, "intermediate_box": INTERMEDIATE}
 PLACES = (*_BOXES, "anywhere", "first", "twelfth", "rib", "rib_end", "dense")
 
@@ -32,6 +33,10 @@ class Sampling:
     """Steps between one augmented scan and the next."""
     variants: int = 12
     """Augmented scans that a batch is drawn from."""
+    phantoms: int = 0
+    """Generated chests that join each pass through the cases."""
+    workers: int = 0
+    """Processes that make batches; with 0 the training process does. Each draws its own augmented scans."""
     places: dict[str, float] = field(default_factory=dict)
     """The share of patches centred in each kind of place."""
 
@@ -46,6 +51,7 @@ class Variant:
     def __init__(self, case: Case, config: NetConfig) -> None:
         self.pyramid = Pyramid(case.hu.array, config)
         self.targets = torch.from_numpy(case.targets())
+        self.courses = torch.from_numpy(case.courses(2 * config.fold))
         self.shape = np.array(case.hu.array.shape)
         classes = np.append(CLASS_OF_NAME, INTERMEDIATE)
         lines = [(classes[min(line.name, UNNAMED)], case.hu.lps_to_index(line.points)) for line in case.lines]
@@ -73,13 +79,17 @@ class Variant:
         return points[rng.integers(len(points))] + rng.uniform(-16, 16, 3)
 
 
-class Batches:
+class Batches(Dataset):
     def __init__(
         self, sources: Sequence[Source], config: NetConfig, sampling: Sampling, augmentation: Augmentation, seed: int
     ) -> None:
         self._sources, self._config, self._sampling, self._seed = sources, config, sampling, seed
         self._augmentation = augmentation
-        self._variant = lru_cache(sampling.variants + 1)(self._make_variant)
+        self._variants: dict[int, Variant] = {}
+
+    def from_step(self, first: int, steps: int, pin_memory: bool) -> Iterator[Batch]:
+        workers = self._sampling.workers
+        return iter(DataLoader(self, None, sampler=range(first, steps), num_workers=workers, pin_memory=pin_memory))
 
     def _make_variant(self, index: int) -> Variant:
         epoch, position = divmod(index, len(self._sources))
@@ -87,20 +97,24 @@ class Batches:
         rng = np.random.default_rng([self._seed, 1, index])
         return Variant(augment(source(rng), self._augmentation, rng), self._config)
 
-    def at(self, step: int) -> tuple[list[Tensor], Tensor]:
-        """One batch of patches for each level, and the rib name of each output voxel."""
+    def __getitem__(self, step: int) -> Batch:
+        """One batch of patches for each level, the rib name of each output voxel, and the coarse cells' courses."""
         config, sampling = self._config, self._sampling
         rng = np.random.default_rng([self._seed, 2, step])
-        oldest = step // sampling.steps_per_variant
-        variants = [self._variant(oldest + offset) for offset in range(sampling.variants)]
+        streams = max(sampling.workers, 1)
+        oldest = step // streams // sampling.steps_per_variant
+        wanted = [(oldest + offset) * streams + step % streams for offset in range(sampling.variants)]
+        self._variants = {index: self._variants.get(index) or self._make_variant(index) for index in wanted}
+        variants = list(self._variants.values())
         shares = np.array(list(sampling.places.values()))
         size = np.full(3, sampling.output_cells)
-        patches, targets = [], []
+        patches, targets, courses = [], [], []
         for index in np.resize(rng.permutation(len(variants)), sampling.batch):
             variant = variants[index]
             centre = variant.centre(rng.choice(list(sampling.places), p=shares / shares.sum()), rng)
             start = np.rint((centre / config.fold - size / 2) / config.alignment).astype(int) * config.alignment
             patches.append([variant.pyramid.patch(level, start, size) for level in range(config.levels)])
             targets.append(padded_crop(variant.targets, start * config.fold, size * config.fold, torch.tensor(0)))
+            courses.append(padded_crop(variant.courses, start // 2, size // 2, torch.tensor(0)))
         levels = [torch.stack([p.permute(1, 2, 3, 0) for p in level]) for level in zip(*patches, strict=True)]
-        return [level.permute(0, 4, 1, 2, 3) for level in levels], torch.stack(targets)
+        return [level.half().permute(0, 4, 1, 2, 3) for level in levels], torch.stack(targets), torch.stack(courses)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -45,3 +47,19 @@ def _joined(pieces: list[NDArray]) -> NDArray:
         piece = rest.pop(index)
         line = np.vstack([piece, line] if before else [line, piece])
     return curves.resample(line)
+
+
+def with_true_sides(ribs: RibSet) -> RibSet:
+    """For labels whose convention is not certain: each rib's side and direction, taken from where it lies."""
+    if not len(ribs):
+        return ribs
+    midline = np.vstack([rib.points for rib in ribs]).mean(axis=0)[0]
+    placed = [
+        replace(
+            rib,
+            label=("L" if rib.points[:, 0].mean() > midline else "R") + rib.label[1:],
+            points=_outwards(rib.points, midline),
+        )
+        for rib in ribs
+    ]
+    return replace(ribs, ribs=tuple(placed))

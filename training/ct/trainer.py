@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from riblabel.ct.foveal_net import FovealNet, NetConfig
 from riblabel.errors import InputError
 from riblabel.models.files import pick_device, read_model, save_model
 from training.ct.augment import Augmentation
-from training.ct.batches import Batches, Sampling, Source
+from training.ct.batches import Batch, Batches, Sampling, Source
 from training.ct.losses import Loss, losses
 from training.loop import Optimisation, fit
 
@@ -25,8 +25,6 @@ class Recipe:
     sampling: Sampling
     augmentation: Augmentation
     loss: Loss
-    simulated: dict[str, int]
-    """How many simulated scans join the real ones: ``phantoms``, and ``per_label_map``."""
 
     @classmethod
     def read(cls, path: Path) -> Recipe:
@@ -38,7 +36,6 @@ class Recipe:
                 Sampling(**tables["sampling"]),
                 Augmentation(**tables["augmentation"]),
                 Loss(**tables["loss"]),
-                tables.get("simulated", {}),
             )
         except (OSError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The recipe {path} is not usable ({error}); compare it with training/recipes.") from error
@@ -54,13 +51,18 @@ def train(sources: Sequence[Source], recipe: Recipe, run: Path, start_from: Path
             raise InputError(f"{start_from} is another network than the recipe's; make their [network] tables agree.")
         net.load_state_dict(tensors)
     device = pick_device()
+    torch.backends.cudnn.benchmark = True
     net.to(device).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
     batches = Batches(sources, recipe.network, recipe.sampling, recipe.augmentation, recipe.optimisation.seed)
+    stream: Iterator[Batch] | None = None
 
     def losses_at(step: int) -> dict[str, torch.Tensor]:
+        nonlocal stream
         with torch.autocast(device.type, enabled=False):
-            patches, names = batches.at(step)
-        return losses(net, [patch.to(device) for patch in patches], names.to(device), recipe.loss)
+            stream = stream or batches.from_step(step, recipe.optimisation.steps, pin_memory=device.type == "cuda")
+            patches, names, courses = next(stream)
+        inputs = [patch.to(device, non_blocking=True).float() for patch in patches]
+        return losses(net, inputs, names.to(device), courses.to(device), recipe.loss)
 
     def export(steps: int) -> None:
         tables = asdict(recipe)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from riblabel import curves
 from riblabel.ct.volume import AIR_HU, Volume
-from training.ct.case import Case, Line
+from training.ct.case import Case
 
 _LATTICE_VOXELS = 8
 
@@ -77,7 +77,7 @@ def warped(case: Case, warp: Warp, size_mm: NDArray, middle: NDArray) -> Case:
 
     mirrored = np.linalg.det(warp.matrix) < 0
     lines = [
-        Line("left" if (line.side == "left") != mirrored else "right", line.name, _moved(line.points, warp))
+        replace(line, side="left" if (line.side == "left") != mirrored else "right", points=_moved(line.points, warp))
         for line in case.lines
     ]
     return Case(new, lines, np.column_stack([warp.to_new(case.doubtful[:, :3]), case.doubtful[:, 3]]))

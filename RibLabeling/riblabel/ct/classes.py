@@ -12,3 +12,10 @@ TUBE_RADIUS_MM = 3.0
 CERVICAL = 14
 RIB_NAMES = 15
 CLASS_OF_NAME = np.array([BACKGROUND, FIRST, *[INTERMEDIATE] * 10, TWELFTH, TWELFTH, INTERMEDIATE])
+
+# They also describe the rib in each cell. These are the coarse head's channels:
+NAME = slice(0, RIB_NAMES)
+OUTWARDS = slice(RIB_NAMES, RIB_NAMES + 3)  # the direction away from the spine, (x, y, z)
+IS_LEFT = RIB_NAMES + 3
+IS_HEAD = RIB_NAMES + 4
+COARSE_CHANNELS = RIB_NAMES + 5

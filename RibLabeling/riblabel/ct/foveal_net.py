@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from riblabel.ct.classes import CLASS_NAMES, RIB_NAMES
+from riblabel.ct.classes import CLASS_NAMES, COARSE_CHANNELS
 
 MERGE_MARGIN = 2
 """Cells that a level holds beyond the output on each side, where it meets the next coarser level."""
@@ -93,7 +93,7 @@ class FovealNet(nn.Module):
         self.lifts = nn.ModuleList(CBRU(widths[level], widths[level - 1]) for level in range(2, config.levels))
         # The last lift stands apart from its unpooling, since the coarse head reads it in between.
         self.context_block = CBR(widths[1], widths[0])
-        self.coarse_head = nn.Conv3d(widths[0], RIB_NAMES, 1)
+        self.coarse_head = nn.Conv3d(widths[0], COARSE_CHANNELS, 1)
         self.merge_block = CBR(widths[0], widths[0])
         self.classifier = CS(widths[0], config.fold)
 
@@ -104,8 +104,8 @@ class FovealNet(nn.Module):
             merged = self.pathways[level](coarse_patches[level - 1]) + self.lifts[level - 1](merged)
         return self.context_block(merged)
 
-    def name_logits(self, context: Tensor) -> Tensor:
-        """For each level-1 cell of the output: no rib, or which one."""
+    def describe(self, context: Tensor) -> Tensor:
+        """For each level-1 cell of the output: whether it holds a rib, which, and how it runs."""
         return self.coarse_head(context[..., 1:-1, 1:-1, 1:-1]).float()
 
     def forward(self, patches: list[Tensor]) -> tuple[Tensor, Tensor]:

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 AIR_HU = -1000
+SPACING_MM = 1.5
+"""Of the grid that the network works on."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,11 @@ class Volume:
     def index_to_lps(self, indices: NDArray) -> NDArray:
         """(z, y, x) indices to (x, y, z) millimetres."""
         return np.asarray(indices)[..., ::-1] * self.spacing_mm + self.origin
+
+    def room_mm(self, points: NDArray) -> NDArray:
+        """How far inside the grid each point lies; negative outside it."""
+        index = self.lps_to_index(points)
+        return np.minimum(index + 0.5, np.array(self.array.shape) - 0.5 - index).min(axis=-1) * self.spacing_mm
 
     def nearest(self, points: NDArray, outside: float = 0) -> NDArray:
         """The value of the voxel that holds each point."""

@@ -1,0 +1,25 @@
+"""Where the scan ends."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel import curves
+from riblabel.ct.volume import AIR_HU, Volume
+
+_EDGE_MM = 4.0
+_NOTHING_HU = -970
+"""Scanners fill what they did not reconstruct with air or less; lung is denser."""
+_AHEAD_MM = np.array([[3.0], [5.0], [7.0], [9.0]])
+
+
+def outside(hu: Volume, points: NDArray, margin_mm: float = 0.0) -> NDArray:
+    """For each point: the scan shows nothing of the patient there, or ends within the margin."""
+    return (hu.room_mm(points) < margin_mm) | (hu.nearest(points, AIR_HU) <= _NOTHING_HU)
+
+
+def ends_at_edge(hu: Volume, points: NDArray) -> bool:
+    """The line's last point is where the field of view cuts it. A rib's true end has soft tissue beyond it."""
+    heading = curves.unit(points[-1] - points[max(len(points) - 8, 0)])
+    return bool(outside(hu, points[-1:], _EDGE_MM)[0] or outside(hu, points[-1] + _AHEAD_MM * heading).sum() >= 2)

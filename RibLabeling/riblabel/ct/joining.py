@@ -1,0 +1,75 @@
+"""Joining the pieces of a rib across a fracture, a gap or a stretch out of view."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel import curves
+from riblabel.ct.field_of_view import ends_at_edge
+from riblabel.ct.piece import Piece
+from riblabel.ct.volume import Volume
+
+LONGEST_GAP_MM = 42.0
+"""A gap of 25 mm in the bone, and what the response loses at its two edges."""
+LONGEST_UNSEEN_MM = 130.0
+LONGEST_OVERLAP_MM = 12.0
+_HEADING_POINTS = 12
+
+
+def join_pieces(pieces: list[Piece], hu: Volume) -> list[Piece]:
+    """Join end to start, the best fit first, until nothing more fits."""
+    pieces = list(pieces)
+    while len(pieces) > 1:
+        misfit = _misfits(pieces, hu)
+        inner, outer = np.unravel_index(misfit.argmin(), misfit.shape)
+        if misfit[inner, outer] >= 1:
+            break
+        whole = joined(pieces[inner], pieces[outer])
+        pieces = [piece for index, piece in enumerate(pieces) if index not in (inner, outer)] + [whole]
+    return pieces
+
+
+def joined(inner: Piece, outer: Piece) -> Piece:
+    """One piece, with an arc that leaves the inner one and meets the outer one along their own directions."""
+    leaving, arriving = _heading(inner.points), -_heading(outer.points[::-1])
+    overlap = max(0, round(4 - (outer.points[0] - inner.points[-1]) @ curves.unit(leaving + arriving)))
+    before, after = inner.points[: max(len(inner.points) - overlap // 2 - 2, 2)], outer.points
+    after = after[min(overlap // 2 + 2, len(after) - 2) :]
+    chord = np.linalg.norm(after[0] - before[-1])
+    # The handle length at which a cubic follows a circular arc.
+    handle = chord / (3 * np.cos(np.arccos(np.clip(leaving @ arriving, -1, 1)) / 4) ** 2)
+    controls = np.array([before[-1], before[-1] + handle * leaving, after[0] - handle * arriving, after[0]])
+    t = np.linspace(0, 1, int(chord) + 3)[1:-1, None]
+    arc = np.hstack([(1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t**2 * (1 - t), t**3]) @ controls
+    return Piece(curves.resample(np.vstack([before, arc, after])), inner.maps)
+
+
+def _misfits(pieces: list[Piece], hu: Volume) -> NDArray:
+    """How badly each piece (columns) goes on from each other (rows); from 1 up, not at all."""
+    ends, starts = (np.array([piece.points[i] for piece in pieces]) for i in (-1, 0))
+    leaving = np.array([_heading(piece.points) for piece in pieces])[:, None]
+    arriving = np.array([-_heading(piece.points[::-1]) for piece in pieces])[None]
+    chord = starts[None] - ends[:, None]
+    gap = np.linalg.norm(chord, axis=2)
+    # On a circular arc the chord lies midway between the directions at its ends.
+    along = (chord * curves.unit(leaving + arriving)).sum(axis=2)
+    sideways = np.sqrt(np.maximum(gap**2 - along**2, 0))
+    turn_degrees = np.degrees(np.arccos((leaving * arriving).sum(axis=2).clip(-1, 1)))
+
+    possible = (gap <= LONGEST_UNSEEN_MM) & (along > -LONGEST_OVERLAP_MM) & (turn_degrees < 55 + 0.7 * gap)
+    possible &= (sideways < 12 + 0.04 * gap) & ~np.eye(len(pieces), dtype=bool)
+    for i, j in np.argwhere(possible):
+        inner, outer = pieces[i], pieces[j]
+        possible[i, j] = (
+            inner.side == outer.side
+            and (outer.head_probability < 0.5 or (inner.length_mm < 25 and inner.head_probability > 0.5))
+            and (
+                gap[i, j] <= LONGEST_GAP_MM or (ends_at_edge(hu, inner.points) and ends_at_edge(hu, outer.points[::-1]))
+            )
+        )
+    return np.where(possible, sideways / 40 + gap / 300, np.inf)
+
+
+def _heading(points: NDArray) -> NDArray:
+    return curves.unit(points[-1] - points[max(len(points) - _HEADING_POINTS, 0)])
