@@ -190,20 +190,23 @@ def test_slices_without_orientation_are_read_only_once_it_is_stated(tags, the_sm
 
 
 @pytest.mark.parametrize("syntax", [None, uid.JPEG2000Lossless])
-def test_a_truncated_slice_is_never_read_as_whole(syntax, the_small_ct, tmp_path, a_private_temp):
+def test_a_truncated_slice_is_refused(syntax, the_small_ct, tmp_path, a_private_temp, capfd):
     slices = ct_slices(the_small_ct[:, :, :10])
     for one in slices if syntax else []:
         dicom_files.compress(one, syntax, tmp_path)
     cut = write(slices, tmp_path / "ct") / "004.dcm"
-    cut.write_bytes(cut.read_bytes()[:-300])
+    cut.write_bytes(cut.read_bytes()[:-2000])
     refusal("004.dcm is truncated", read_scan, tmp_path / "ct")
+    assert capfd.readouterr() == ("", "")
     assert not list(a_private_temp.iterdir())
 
 
 def test_a_slice_whose_header_is_cut_off_counts_as_missing(the_slices, tmp_path):
     cut = write(the_slices, tmp_path) / "004.dcm"
     cut.write_bytes(cut.read_bytes()[:400])
-    assert "missing" in read_scan(tmp_path).warnings[0]
+    missing, damaged = read_scan(tmp_path).warnings
+    assert "Slices are missing" in missing
+    assert "Damaged" in damaged
 
 
 def test_a_few_slices_are_too_few(the_slices, tmp_path):

@@ -47,7 +47,8 @@ def check_claim(file: File, header: Dataset) -> None:
     if syntax not in (*uid.UncompressedTransferSyntaxes, *_COMPRESSIONS):
         raise InputError(f"{file} uses a compression that cannot be decoded; export it uncompressed.")
     plain = syntax not in _COMPRESSIONS and not syntax.is_deflated
-    if plain and file.length < size[0] * size[1] * size[2] * header.BitsAllocated // 8:
+    least = size[2] * (size[0] * size[1] * header.BitsAllocated // 8 if plain else 8)
+    if file.length < least or size[2] > limits.MAX_FILES:
         raise refusals.damaged(file)
 
 
@@ -57,6 +58,7 @@ def read_dataset(file: File, *, pixels_only: bool = False) -> Dataset:
     if not dataset.file_meta.get("TransferSyntaxUID"):
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+    check_claim(file, dataset)
     return dataset
 
 

@@ -26,7 +26,6 @@ def read_projection(path: Path) -> StoredRadiograph:
     """The radiograph in this file, or the only frontal one in this folder or zip."""
     with files.opened(path) as found:
         file, header = _choose(path, found)
-        pixels.check_claim(file, header)
         if pixels.frame_count(header) > 1:
             raise InputError(f"{file} holds {pixels.frame_count(header)} frames, not one radiograph; export one frame.")
         dataset = pixels.read_dataset(file)

@@ -79,7 +79,9 @@ def words(value: Any) -> tuple[str, ...]:
 
 
 def slices_of(file: File, header: Dataset) -> list[Slice]:
-    pixels.check_claim(file, header)
+    # A single slice is checked when it is read, so that a fault in another series refuses nothing.
+    if pixels.frame_count(header) > 1:
+        pixels.check_claim(file, header)
     shared = _groups(header.get("SharedFunctionalGroupsSequence"), 0)
     per_frame = header.get("PerFrameFunctionalGroupsSequence")
     frames = range(pixels.frame_count(header))

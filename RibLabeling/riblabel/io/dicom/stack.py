@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 from numpy.typing import NDArray
+from pydicom.uid import CTImageStorage
 
 from riblabel.errors import InputError
 from riblabel.io import refusals, voxels
@@ -56,6 +57,8 @@ def _survey(path: Path, found: list[File]) -> tuple[list[Slice], list[InputError
             with refusals.reading(file):
                 header = file.header()
                 if header is not None:
+                    if header.file_meta.get("MediaStorageSOPClassUID") == CTImageStorage and not header.get("Rows"):
+                        raise refusals.damaged(file)
                     modalities.add(modality := files.modality(header))
                     if modality == "CT" and header.get("SamplesPerPixel", 1) == 1:
                         slices += slices_of(file, header)
