@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
-from riblabel.ribs import Geometry
+from riblabel.errors import InputError
+from riblabel.ribs import Geometry, RibSet
 
+if TYPE_CHECKING:
+    import SimpleITK as sitk
+
+_SAME_PLACE_MM = 0.5
 PIXEL_GRID = Geometry((1, 1, 1), (1.0, 1.0, 1.0), (0.0, 0.0, 0.0), tuple(np.eye(3).ravel().tolist()))
 """The geometry that Slicer gives a picture which states none."""
 
@@ -24,3 +31,34 @@ def index_to_lps(geometry: Geometry, indices: NDArray) -> NDArray:
 def lps_to_index(geometry: Geometry, points: NDArray) -> NDArray:
     """(x, y, z) to fractional (column, row, slice)."""
     return (points - geometry.origin) @ np.linalg.inv(voxel_axes(geometry)).T
+
+
+def check_same_grid(ribs: RibSet, geometry: Geometry) -> None:
+    """Refuse an image other than the one that a result was made from.
+
+    The axes may be stored in any order, so the images' corners are compared. A result that states no geometry
+    must at least lie inside the image.
+    """
+    if ribs.geometry is None:
+        points = np.vstack([rib.points[::10] for rib in ribs] or [geometry.origin])
+        indices = lps_to_index(geometry, points) if ribs.modality == "CT" else points
+        inside = ((indices > -1) & (indices < geometry.size[: indices.shape[1]])).all(axis=1)
+        matches = inside.mean() > 0.95
+    elif ribs.modality == "CXR":
+        matches = tuple(ribs.geometry.size) == tuple(geometry.size)
+    else:
+        apart = np.linalg.norm(_corners(ribs.geometry)[:, None] - _corners(geometry), axis=-1)
+        matches = apart.min(axis=1).max() < _SAME_PLACE_MM and sorted(ribs.geometry.size) == sorted(geometry.size)
+    if not matches:
+        raise InputError(
+            "This image is not the one that the result was made from, since its size or position differs; "
+            "give that image, read with the same options."
+        )
+
+
+def geometry_of(image: sitk.Image) -> Geometry:
+    return Geometry(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
+
+
+def _corners(geometry: Geometry) -> NDArray:
+    return index_to_lps(geometry, np.indices((2, 2, 2)).reshape(3, -1).T * (np.array(geometry.size) - 1))

@@ -12,9 +12,11 @@ from riblabel import curves
 from riblabel.ribs import SIDES, Rib, RibSet
 
 _SAMPLES = 48
+_STRETCH = 12
 _USUAL_GAP_MM = 22.0
 _GAPS_COMPARED = 5
-_IN_LINE_COSINE = 0.85
+_IN_LINE_COSINE = 0.8
+_OVERLAP_MM = 6.0
 _CLEAR_PLACE = 0.35
 # A gap skips a rib from 1.65 usual gaps on: spaces differ along the cage, and most hold no missing rib.
 _ROUND_UP_FROM = 0.65
@@ -75,22 +77,25 @@ class Levels:
         return float(np.linalg.norm(self._offset(first, second)))
 
     def _offset(self, first: Rib, second: Rib) -> NDArray:
-        """From one rib to the other, where they begin to run side by side."""
+        """From one rib to the other, over the first stretch where they run side by side."""
         offsets = self._lines[second][None] - self._lines[first][:, None]
         distances = np.linalg.norm(offsets, axis=-1)
-        from_first, from_second = distances[0].argmin(), distances[:, 0].argmin()
-        if distances[0, from_first] < distances[from_second, 0]:
-            return offsets[0, from_first]
-        return offsets[from_second, 0]
+        # Start on the rib that begins later, since the other one passes its start.
+        if distances[0].min() > distances[:, 0].min():
+            offsets, distances = offsets.swapaxes(0, 1), distances.T
+        nearest = distances[:_STRETCH].argmin(axis=1)
+        beside = np.flatnonzero((nearest < _SAMPLES - 1) | (np.arange(_STRETCH) == 0))
+        chosen = offsets[beside, nearest[beside]]
+        return curves.unit(chosen.mean(axis=0)) * np.median(np.linalg.norm(chosen, axis=1))
 
     def _in_line(self, first: Rib, second: Rib) -> bool:
         """Whether one carries on where the other ends, as two pieces of one rib do."""
         for inner, outer in ((first, second), (second, first)):
             start, end = self._lines[outer][:3], self._lines[inner][-3:]
-            heading = curves.unit(curves.unit(end[-1] - end[0]) + curves.unit(start[-1] - start[0]))
-            if curves.unit(start[0] - end[-1]) @ heading > _IN_LINE_COSINE:
+            headings = curves.unit(np.array([end[-1] - end[0], start[-1] - start[0]]))
+            if (headings @ curves.unit(start[1] - end[1]) > _IN_LINE_COSINE).all():
                 return True
-        return False
+        return self._in_mm and self._gap(first, second) < _OVERLAP_MM
 
 
 def _downwards(ribs: RibSet) -> NDArray:

@@ -15,6 +15,7 @@ from typing import NoReturn
 from riblabel.errors import Cancelled, InputError
 
 COMMANDS = [
+    "evaluate",
     "ct",
     "cxr",
     "export",

@@ -16,6 +16,8 @@ from riblabel.errors import InputError
 from riblabel.grid import PIXEL_GRID, index_to_lps, lps_to_index
 from riblabel.io import ribs_json
 from riblabel.io.atomic import replacing
+from riblabel.io.refusals import reading
+from riblabel.io.stored_json import read_json
 from riblabel.ribs import Geometry, Rib, RibSet
 from riblabel.tables.colours import rib_colour
 
@@ -58,8 +60,8 @@ def load(*paths: str | os.PathLike[str], radiograph: Geometry | None = None) -> 
     keypoints: dict[str, NDArray] = {}
     record = None
     for path in map(Path, paths):
-        try:
-            document = json.loads(path.read_bytes())
+        with reading(path):
+            document = read_json(path)
             record = record or document.get("riblabel")
             for markup in document["markups"]:
                 if markup["type"] == "Curve":
@@ -67,19 +69,14 @@ def load(*paths: str | os.PathLike[str], radiograph: Geometry | None = None) -> 
                 elif markup["type"] == "Fiducial":
                     labels = (point.get("label", "") for point in _placed(markup))
                     keypoints.update(zip(labels, _positions(markup), strict=True))
-        except InputError:
-            raise
-        except OSError as error:
-            raise InputError(f"{path.name} cannot be read ({error.strerror}); check the path.") from error
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-            raise InputError(f"{path.name} is damaged or is not a markups file; save it again.") from error
     if not lines:
         raise InputError("The markups hold no curve; give curves that are named after ribs, such as L7.")
     if record is None:
         modality = "CXR" if radiograph else "CT"
-        ribs = tuple(Rib(label, line[:, :2] if radiograph else line) for label, line in lines)
+        ribs = tuple(Rib(label, line[:, :2] if radiograph else line, edited=True) for label, line in lines)
         record = ribs_json.to_dict(RibSet(modality, ribs, (_WITHOUT_RECORD,), "user", geometry=radiograph))
-    return _with_lines(record, lines, keypoints)
+    with reading(paths[0]):
+        return _with_lines(record, lines, keypoints)
 
 
 def _markup(kind: str, name: str, points: dict[str, NDArray], colour: tuple[int, int, int]) -> dict[str, Any]:
@@ -127,17 +124,14 @@ def _positions(markup: dict[str, Any]) -> NDArray:
 
 def _line(markup: dict[str, Any]) -> NDArray:
     controls = _positions(markup)
-    if len(controls) < 2 or not (np.abs(controls) < 1e5).all():
+    if len(controls) < 2 or not (np.abs(controls) < 1e4).all():
         raise InputError("A curve has fewer than two points, or points far outside any scan; mend or delete it.")
     return from_control_points(controls)
 
 
 def _with_lines(record: Any, lines: list[tuple[str, NDArray]], keypoints: dict[str, NDArray]) -> RibSet:
-    try:
-        facts = {rib["label"]: rib for rib in record["ribs"]}
-        empty = ribs_json.from_dict({**record, "ribs": []})
-    except (LookupError, TypeError) as error:
-        raise InputError("The markups' riblabel record is damaged; import ribs.json instead.") from error
+    facts = {rib["label"]: rib for rib in record["ribs"]}
+    empty = ribs_json.from_dict({**record, "ribs": []})
 
     def stored(points: NDArray) -> list[Any]:
         on_image = empty.modality == "CXR"
