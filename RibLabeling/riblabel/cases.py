@@ -33,15 +33,16 @@ def process_ct(
     progress(0, "Reading the scan")
     from riblabel.io.scan import read_scan
 
-    with _importing("riblabel.ct.extract"):
+    with _importing_torch():
         read = read_scan(scan, series=series, orientation=orientation)
+        hu = read.volume
     from riblabel.ct.extract import extract_ribs
     from riblabel.ct.overview import render_overview
 
     ribs = extract_ribs(read, model=model, device=device, orientation=orientation, progress=part(progress, 0.3, 0.9))
     ribs = replace(ribs, details={**ribs.details, "input": read.description})
     progress(0.9, "Writing the result")
-    write_result(ribs, render_overview(read.image, ribs), folder, overwrite=overwrite)
+    write_result(ribs, render_overview(hu, ribs), folder, overwrite=overwrite)
     return ribs
 
 
@@ -60,7 +61,7 @@ def process_radiograph(
     progress(0, "Reading the image")
     from riblabel.io.radiograph import read_radiograph
 
-    with _importing("riblabel.cxr.label"):
+    with _importing_torch():
         read = read_radiograph(image, spacing=spacing)
     from riblabel.cxr.label import label_radiograph
     from riblabel.cxr.overview import render_overview
@@ -73,10 +74,10 @@ def process_radiograph(
 
 
 @contextmanager
-def _importing(module: str) -> Iterator[None]:
-    """Import a module, and torch with it, while the block runs. A refusal in the block does not wait for it."""
+def _importing_torch() -> Iterator[None]:
+    """Import torch while the block runs. A refusal in the block does not wait for it."""
     pool = ThreadPoolExecutor(1)
-    imported = pool.submit(import_module, module)
+    imported = pool.submit(import_module, "torch")
     pool.shutdown(wait=False)
     yield
     imported.result()

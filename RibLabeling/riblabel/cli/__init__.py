@@ -18,6 +18,7 @@ COMMANDS = [
     "evaluate",
     "ct",
     "cxr",
+    "batch",
     "export",
     "unfold",
     "locate",

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import SimpleITK as sitk
@@ -13,6 +15,9 @@ import SimpleITK as sitk
 from riblabel.errors import InputError
 from riblabel.io import itk_volume, kinds, limits, nifti, placement, refusals, voxels
 from riblabel.io.hounsfield import to_hounsfield
+
+if TYPE_CHECKING:
+    from riblabel.ct.volume import Volume
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,13 @@ class Scan:
     warnings: tuple[str, ...] = ()
     description: str = ""
     """What was read, without any identifier."""
+
+    @cached_property
+    def volume(self) -> Volume:
+        """The scan on the network's grid, resampled once for all who need it."""
+        from riblabel.ct.preprocess import resample
+
+        return resample(self.image)
 
 
 def read_scan(
