@@ -101,6 +101,14 @@ def test_the_process_ends_with_status_3_for_a_refusal_and_2_for_wrong_usage(the_
     assert run("ct", the_demo_radiograph).returncode == run().returncode == 2
 
 
+def test_a_decoder_s_own_complaints_do_not_join_the_refusal(the_demo_folder, tmp_path):
+    content = (the_demo_folder / "leg_radiograph.dcm").read_bytes()
+    size_marker = content.index(b"\xff\x4f\xff\x51") + 8
+    (tmp_path / "x.dcm").write_bytes(content[:size_marker] + bytes(8) + content[size_marker + 8 :])
+    refused = run("cxr", tmp_path / "x.dcm", "-o", tmp_path / "out")
+    assert (refused.returncode, refused.stderr.count("\n"), "damaged" in refused.stderr) == (3, 1, True)
+
+
 def test_help_imports_no_heavy_library():
     done = run("--help", python=["-X", "importtime"])
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}

@@ -171,6 +171,18 @@ def test_slices_that_an_anonymiser_gave_one_uid_are_all_read(the_small_ct, tmp_p
     assert_same_anatomy(read_scan(write(slices, tmp_path)), the_small_ct)
 
 
+def test_slices_that_an_anonymiser_gave_a_series_each_are_one_volume(the_slices, the_small_ct, tmp_path):
+    slices = [another_instance(one, SeriesInstanceUID=uid.generate_uid()) for one in the_slices]
+    assert_same_anatomy(read_scan(write(slices, tmp_path)), the_small_ct)
+
+
+def test_a_series_that_simpleitk_has_stacked_is_read_from_memory(the_small_ct, tmp_path):
+    thin = moved(the_small_ct, np.diag([1, 1, 0.28]))
+    stacked = sitk.ReadImage(sorted(map(str, write(ct_slices(thin), tmp_path).iterdir())))
+    assert_same_anatomy(read_scan(stacked), thin)
+    refusal("an MR scan", read_scan, sitk.ReadImage(write(ct_slices(thin, Modality="MR"), tmp_path) / "000.dcm"))
+
+
 def test_slices_shifted_against_each_other_are_refused(the_slices, tmp_path):
     for one in the_slices[20:]:
         one.ImagePositionPatient[1] += 30

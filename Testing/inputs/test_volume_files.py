@@ -1,5 +1,7 @@
 import gzip
 import itertools
+import os
+import sys
 
 import nibabel
 import numpy as np
@@ -49,6 +51,15 @@ def test_every_format_is_read_from_any_path(suffix, compressed, the_small_ct, tm
     scan = read_scan(path)
     assert_same_anatomy(scan, the_small_ct)
     assert (scan.warnings, modality_of(path), orientation_doubt(path)) == ((), "CT", "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only Unicode names")
+@pytest.mark.parametrize("name", ["ct.nii.gz", "ct.nrrd", "ct.mhd"])
+def test_a_folder_named_in_an_old_encoding_is_read(name, the_small_ct, tmp_path):
+    (tmp_path / "plain").mkdir()
+    saved(the_small_ct, tmp_path / "plain" / name)
+    folder = (tmp_path / "plain").rename(tmp_path / os.fsdecode("Müller".encode("latin-1")))
+    assert_same_anatomy(read_scan(folder / name), the_small_ct)
 
 
 def test_the_demo_ct_is_read_as_itk_reads_it(the_demo_ct, the_full_ct):

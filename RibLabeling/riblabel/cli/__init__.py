@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import faulthandler
 import gc
 import os
 import signal
@@ -15,13 +16,13 @@ from typing import NoReturn
 from riblabel.errors import Cancelled, InputError
 
 COMMANDS = [
-    "evaluate",
     "ct",
     "cxr",
     "batch",
     "export",
     "unfold",
     "locate",
+    "evaluate",
 ]
 REFUSED, INTERRUPTED = 3, 130
 _ONE_CASE = ("ct", "cxr")
@@ -60,6 +61,8 @@ def launch() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     if not sys.argv[1:] or sys.argv[1] not in _ONE_CASE:
         sys.exit(main())
+    if not sys.warnoptions:
+        _silence_libraries()
     # Being told to stop then removes temporary files, as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # One case makes little garbage, and collecting during torch's import takes a good share of the run.
@@ -71,3 +74,10 @@ def launch() -> NoReturn:
     sys.stderr.flush()
     # Every file is closed by now; unloading torch would only keep the user waiting.
     os._exit(status)
+
+
+def _silence_libraries() -> None:
+    """The JPEG decoders print straight to standard error, even for sound files. Python keeps its own way there."""
+    sys.stderr = os.fdopen(os.dup(2), "w", buffering=1, encoding=sys.stderr.encoding, errors="backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    faulthandler.enable()

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 
 from riblabel.errors import InputError
 from riblabel.io import limits, refusals
+from riblabel.io.itk_paths import itk_name
 from riblabel.io.itk_volume import metadata
 from riblabel.ribs import Geometry
 
@@ -75,9 +76,10 @@ def file_geometry(path: Path, reader_name: str, shape: tuple[int, ...]) -> Geome
     shown = sitk.ProcessObject.GetGlobalWarningDisplay()
     sitk.ProcessObject.SetGlobalWarningDisplay(False)
     try:
-        reader.SetFileName(str(path))
-        reader.ReadImageInformation()
-    except (RuntimeError, TypeError):
+        with itk_name(path) as name:
+            reader.SetFileName(name)
+            reader.ReadImageInformation()
+    except RuntimeError:
         return geometry_of(sitk.Image([shape[1], shape[0]], sitk.sitkUInt8))
     finally:
         sitk.ProcessObject.SetGlobalWarningDisplay(shown)

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from riblabel.errors import InputError
 from riblabel.io import limits, refusals, voxels
 from riblabel.io.inflating import BLOCK_BYTES, Inflating
+from riblabel.io.itk_paths import itk_name
 from riblabel.io.voxels import StoredScan
 
 _READERS = {"NRRD": "NrrdImageIO", "MetaImage": "MetaImageIO"}
@@ -42,11 +42,13 @@ def read_image(path: Path, kind: str) -> sitk.Image:
     size = header_size(fields)
     limits.check_voxel_count(size)
     name = fields.get("elementdatafile") or fields.get("data file") or fields.get("datafile") or "LOCAL"
+    data = None
     if name.upper() == "LOCAL":
         _check_data(path, int(fields["header bytes"]), fields)
     elif not name.startswith("LIST") and "%" not in name:
-        _check_data(path.parent / name, 0, fields)
-    return sitk.ReadImage(str(path), imageIO=_READERS[kind])
+        _check_data(data := path.parent / name, 0, fields)
+    with itk_name(path, data) as readable:
+        return sitk.ReadImage(readable, imageIO=_READERS[kind])
 
 
 def _check_data(path: Path, start: int, fields: dict[str, str]) -> None:
@@ -110,11 +112,6 @@ def read_memory(image: sitk.Image) -> StoredScan:
     scan = _from_image(image, "image in memory")
     if metadata(image, "nifti_type") == "0" or metadata(image, "qform_code") == metadata(image, "sform_code") == "0":
         scan.unoriented = "The image was read from a file that has no orientation"
-    if float(metadata(image, "ITK_non_uniform_sampling_deviation") or 0) > 0.25 * image.GetSpacing()[2]:
-        raise InputError(
-            "The image was stacked from unevenly spaced slices, so its positions are wrong; "
-            "pass the DICOM folder's path instead."
-        )
     return scan
 
 

@@ -14,6 +14,7 @@ from PIL import Image
 from riblabel.errors import InputError
 from riblabel.io import flat_image, itk_volume, kinds, limits, refusals
 from riblabel.io.flat_image import CONVENTIONAL, StoredRadiograph
+from riblabel.io.itk_paths import itk_name
 from riblabel.ribs import Geometry
 
 PLAUSIBLE_WIDTH_MM = (100, 700)
@@ -59,7 +60,8 @@ def read_radiograph(
     if not isinstance(image, str | os.PathLike | sitk.Image):
         raise InputError(f"A {type(image).__name__} cannot be read as a radiograph; pass a path or a SimpleITK image.")
     if isinstance(image, sitk.Image):
-        return _as_shown(flat_image.from_image(image, "image in memory"), spacing)
+        with refusals.reading("The image"):
+            return _as_shown(flat_image.from_image(image, "image in memory"), spacing)
     with refusals.reading(image):
         return _as_shown(_read_path(Path(image)), spacing)
 
@@ -73,8 +75,10 @@ def _read_path(path: Path) -> StoredRadiograph:
     if kind == "picture":
         return flat_image.read_picture(path)
     flat_image.check_flat(kinds.volume_file_size(path, kind))
-    image = sitk.ReadImage(str(path), imageIO="NiftiImageIO") if kind == "NIfTI" else itk_volume.read_image(path, kind)
-    return flat_image.from_image(image, f"{kind} file")
+    if kind != "NIfTI":
+        return flat_image.from_image(itk_volume.read_image(path, kind), f"{kind} file")
+    with itk_name(path) as name:
+        return flat_image.from_image(sitk.ReadImage(name, imageIO="NiftiImageIO"), "NIfTI file")
 
 
 def _as_shown(stored: StoredRadiograph, stated: float | None) -> Radiograph:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -35,13 +36,16 @@ def reading(name: object) -> Iterator[None]:
     except InputError:
         raise
     except MemoryError:
-        raise InputError(f"There is not enough memory to read {name}; close other programs or crop it.") from None
+        raise InputError(f"{name} does not fit into memory; close other programs or crop it.") from None
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or name} does not exist; check the path.") from None
     except IsADirectoryError:
         raise InputError(f"{name} is a folder; give the file itself.") from None
     except PermissionError as error:
         raise InputError(f"{error.filename or name} may not be read; check its permissions.") from None
-    except Exception:
+    except Exception as error:
+        # An error number comes from the system, not from a decoder: a full disk or a lost drive.
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise InputError(f"{name} could not be read ({error.strerror}); check the path and the disk.") from None
         # Decoders fail on damaged files in every way there is, from struct.error to AttributeError.
         raise damaged(name) from None

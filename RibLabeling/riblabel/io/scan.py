@@ -51,7 +51,7 @@ def read_scan(
         raise InputError(f"A {type(scan).__name__} has no geometry that can be read; pass a path or a SimpleITK image.")
     if orientation is not None:
         placement.parse_orientation(orientation)
-    with refusals.reading("the image" if isinstance(scan, sitk.Image) else scan):
+    with refusals.reading("The image" if isinstance(scan, sitk.Image) else scan):
         stored = itk_volume.read_memory(scan) if isinstance(scan, sitk.Image) else _read_path(Path(scan), series)
         stored.warnings += to_hounsfield(voxels.writable(stored.image))
         axes = placement.checked_axes(stored, orientation)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import pydicom
 import SimpleITK as sitk
@@ -16,6 +14,7 @@ from pydicom.tag import Tag
 from riblabel.errors import InputError
 from riblabel.io import limits, refusals
 from riblabel.io.dicom.files import File
+from riblabel.io.itk_paths import private_folder
 
 _PIXEL_FORMAT = (
     "Rows",
@@ -86,8 +85,8 @@ def _decompress(dataset: Dataset, frame: bytes) -> NDArray:
     colour = dataset.get("SamplesPerPixel", 1) > 1
     bare.PhotometricInterpretation = dataset.PhotometricInterpretation if colour else "MONOCHROME2"
     bare.add_new("PixelData", "OB", encaps.encapsulate([frame]))
-    with tempfile.TemporaryDirectory(prefix="riblabel-") as folder:
-        path = Path(folder, "frame.dcm")
+    with private_folder() as folder:
+        path = folder / "frame.dcm"
         bare.save_as(path, enforce_file_format=True)
         values: NDArray = sitk.GetArrayFromImage(sitk.ReadImage(str(path), imageIO="GDCMImageIO"))[0]
     return values

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import shutil
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +16,7 @@ from riblabel.io.dicom import files, pixels
 from riblabel.io.dicom.files import File
 from riblabel.io.dicom.slices import numbers, words
 from riblabel.io.flat_image import StoredRadiograph, file_geometry
+from riblabel.io.itk_paths import private_folder
 from riblabel.ribs import Geometry
 
 _SPACING_TAGS = ("PixelSpacing", "ImagerPixelSpacing", "NominalScannedPixelSpacing")
@@ -84,8 +84,8 @@ def _presented(values: NDArray, dataset: Dataset) -> tuple[NDArray, bool]:
 def _geometry(file: File, shape: tuple[int, ...]) -> Geometry:
     if file.member is None:
         return file_geometry(file.path, "GDCMImageIO", shape)
-    with tempfile.TemporaryDirectory(prefix="riblabel-") as folder:
-        copy = Path(folder, "image.dcm")
+    with private_folder() as folder:
+        copy = folder / "image.dcm"
         with file.open() as source, copy.open("wb") as target:
             shutil.copyfileobj(source, target)
         return file_geometry(copy, "GDCMImageIO", shape)

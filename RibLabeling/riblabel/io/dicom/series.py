@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -81,6 +81,9 @@ def stacks_of(slices: list[Slice]) -> list[Stack]:
     # The same file twice over is one slice; the position counts because some anonymisers repeat one UID.
     distinct = {(one.uid, one.frame, one.instance, one.phases, _key(one.position)): one for one in slices}
     ordered = sorted(distinct.values(), key=lambda one: (one.series_number, one.series_uid, one.instance, one.frame))
+    # Others give every file a series UID of its own, which leaves the series number to go by.
+    if len({one.series_uid for one in ordered}) == len(ordered):
+        ordered = [replace(one, series_uid=str(one.series_number)) for one in ordered]
     alike = _grouped(ordered, lambda one: (one.study, one.series_uid, one.size, "LOCALIZER" in one.image_type))
     stacks = [phase for group in alike for parallel in _parallel(group) for phase in _phases(Stack(parallel))]
     volumes = [stack for stack in stacks if is_volume(stack)]
