@@ -102,17 +102,19 @@ def join(ribs: RibSet, label: str, other_label: str) -> RibSet:
     shift = curves.length(points) - outer.length
     later = [(max(a + shift, resumes), b + shift) for a, b in outer.bridged if b + shift > resumes]
     stretches = [*inner.bridged, *([] if start else [(inner.length, resumes)]), *later]
+    notes = [note for note in inner.notes if "stump" not in note] + [note for note in outer.notes if "head" not in note]
+    notes = [note for note in notes if note in kept.notes or not ABOUT_NUMBERS.search(note)]
     joined = replace(
         kept,
         points=_evenly(ribs, points),
         head_in_view=inner.head_in_view,
         cut=inner.cut or outer.cut,
-        bridged=tuple((round(a, 1), round(b, 1)) for a, b in stretches),
-        notes=(*kept.notes, "Joined from two pieces."),
+        bridged=tuple((round(a, 1), round(b, 1)) for a, b in stretches if b - a > 2 and ribs.modality == "CT"),
+        notes=tuple(dict.fromkeys([*notes, "Joined from two pieces."])),
         edited=True,
         reviewed=False,
     )
-    return revise(ribs, {kept: joined, lost: None})
+    return revise(ribs, {kept: _with_bridges_noted(joined), lost: None})
 
 
 def set_points(ribs: RibSet, label: str, points: ArrayLike) -> RibSet:
@@ -129,7 +131,7 @@ def set_points(ribs: RibSet, label: str, points: ArrayLike) -> RibSet:
         bridged=tuple((round(a, 1), round(b, 1)) for a, b in stretches if b > a),
         edited=True,
     )
-    return revise(ribs, {rib: moved})
+    return revise(ribs, {rib: _with_bridges_noted(moved)})
 
 
 def set_reviewed(ribs: RibSet, label: str, reviewed: bool = True) -> RibSet:
@@ -196,6 +198,12 @@ def _relabelled(rib: Rib, label: str, pushed_out: bool) -> Rib:
     if pushed_out:
         notes.append(f"Was {rib.label}; renumbering left no number from 1 to {HIGHEST_NUMBER} for it.")
     return replace(rib, label=label, notes=tuple(notes), edited=True, reviewed=rib.reviewed and label == rib.label)
+
+
+def _with_bridges_noted(rib: Rib) -> Rib:
+    notes = [note for note in rib.notes if "bridged" not in note]
+    notes += [f"No bone seen from {start:.0f} to {end:.0f} mm; bridged." for start, end in rib.bridged]
+    return replace(rib, notes=tuple(notes))
 
 
 def _free_labels(side: Side, taken: list[str]) -> Iterator[str]:

@@ -40,7 +40,7 @@ def check_same_grid(ribs: RibSet, geometry: Geometry) -> None:
     must at least lie inside the image.
     """
     if ribs.geometry is None:
-        points = np.vstack([rib.points[::10] for rib in ribs] or [geometry.origin])
+        points = np.vstack([rib.points[::10] for rib in ribs] or [np.array(geometry.origin)])
         indices = lps_to_index(geometry, points) if ribs.modality == "CT" else points
         inside = ((indices > -1) & (indices < geometry.size[: indices.shape[1]])).all(axis=1)
         matches = inside.mean() > 0.95

@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from riblabel.levels import Levels
-from riblabel.ribs import HIGHEST_NUMBER, SIDES, Anchor, Rib, RibSet, Side, numbered_label
+from riblabel.ribs import SIDES, Anchor, Rib, RibSet, Side, numbered_label
 
 ABOUT_NUMBERS = re.compile(r"number|counted", re.IGNORECASE)
 """Notes and warnings that no longer hold once a person has set the numbers."""
 
 _EXPECTED = {"CT": range(1, 13), "CXR": range(2, 10)}
-_LABELS = re.compile(r"\b[LR](?:\d+|c|\?[a-z]+)\b")
+_LABEL = r"\b[LR](?:\d+|c|\?[a-z]+)\b"
+_LIST_OF_LABELS = re.compile(rf"{_LABEL}(?:, {_LABEL})*")
 _SIDES_DIFFER = "The sides' numbers differ: "
 
 
@@ -41,32 +42,21 @@ def revise(ribs: RibSet, changes: Mapping[Rib, Rib | None]) -> RibSet:
     revised = replace(ribs, ribs=kept, details={**ribs.details, "corrected": True})
     if revised.labels == ribs.labels and all(new and new.label == old.label for old, new in changes.items()):
         return revised
-    renamed = _renamed(changes)
-    gained = set(revised.labels) - set(ribs.labels)
-    warnings = [
-        _LABELS.sub(lambda match: renamed.get(match[0]) or match[0], warning)
-        for warning in ribs.warnings
-        if not warning.startswith(_SIDES_DIFFER) and _still_holds(warning, renamed, gained)
-    ]
-    return replace(revised, absent=_absent(ribs, revised), warnings=(*warnings, *_sides_differ(revised)))
+    touched = set(revised.labels) ^ set(ribs.labels)
+    touched |= {old.label for old, new in changes.items() if new and new.label != old.label}
+    rest = (_without(warning, touched) for warning in ribs.warnings if not warning.startswith(_SIDES_DIFFER))
+    return replace(revised, absent=_absent(ribs, revised), warnings=(*filter(None, rest), *_sides_differ(revised)))
 
 
-def _renamed(changes: Mapping[Rib, Rib | None]) -> dict[str, str | None]:
-    """The new label for each old one. Those of missing ribs move with their side."""
-    shifts = {(old.side, new.number - old.number) for old, new in changes.items() if new and new.number and old.number}
-    renamed: dict[str, str | None] = {
-        numbered_label(side, number): numbered_label(side, number + by) if 0 < number + by <= HIGHEST_NUMBER else None
-        for side, by in sorted(shifts)
-        for number in range(1, HIGHEST_NUMBER + 1)
-        if by
-    }
-    return renamed | {old.label: new.label if new else None for old, new in changes.items()}
-
-
-def _still_holds(warning: str, renamed: Mapping[str, str | None], gained: set[str]) -> bool:
-    """A warning goes when every rib that it names has been deleted, or was missing and is now there."""
-    named = _LABELS.findall(warning)
-    return not named or any(renamed.get(label, label not in gained) for label in named)
+def _without(warning: str, labels: set[str]) -> str:
+    """A warning no longer names ribs that were renumbered, deleted or added; it goes with the last of them."""
+    if "twelfth" in warning and labels & {"L12", "R12"}:
+        return ""
+    listed = _LIST_OF_LABELS.search(warning)
+    if not listed:
+        return warning
+    rest = ", ".join(label for label in listed[0].split(", ") if label not in labels)
+    return rest and warning[: listed.start()] + rest + warning[listed.end() :]
 
 
 def _absent(before: RibSet, after: RibSet) -> dict[str, str]:

@@ -121,16 +121,18 @@ def test_whole_ribs_are_not_joined(a_cage, other):
 
 
 def test_a_bridged_stretch_stays_in_place_when_the_line_changes(a_cage):
-    ribs = replace(a_cage, ribs=(replace(a_cage["L7"], bridged=((50, 60),)),))
+    ribs = replace(a_cage, ribs=(replace(a_cage["L7"], bridged=((50, 60),), notes=("50 to 60 mm; bridged.",)),))
     after = edits.set_points(ribs, "L7", a_cage["L7"].points[20:])
     assert np.allclose(after["L7"].bridged, [(30, 40)], atol=1) and after["L7"].edited
+    assert after["L7"].notes == ("No bone seen from 30 to 40 mm; bridged.",)
 
 
-def test_warnings_follow_the_ribs_they_name(a_cage):
-    ribs = replace(without(a_cage, "L9"), warnings=("L5 is short.", "L9 was not found."))
-    assert edits.delete(ribs, "L5").warnings == ("L9 was not found.",)
-    assert edits.add_rib(ribs, a_cage["L9"]).warnings == ("L5 is short.",)
-    assert edits.shift_side(ribs, "left", 1).warnings[:2] == ("L6 is short.", "L10 was not found.")
+def test_warnings_stop_naming_ribs_that_were_corrected(a_cage):
+    odd, missing = "Check L5, R5 and their neighbours.", "Not found: L9."
+    ribs = replace(without(a_cage, "L9"), warnings=(odd, missing))
+    assert edits.delete(ribs, "L5").warnings == ("Check R5 and their neighbours.", missing)
+    assert edits.add_rib(ribs, a_cage["L9"]).warnings == (odd,)
+    assert edits.shift_side(edits.shift_side(ribs, "left", 1), "right", 1).warnings == ()
 
 
 def test_a_review_clears_doubt_until_the_number_changes(a_cage):

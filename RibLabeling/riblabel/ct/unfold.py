@@ -12,7 +12,7 @@ from PIL import Image
 from scipy import ndimage
 
 from riblabel.ct.unfold_frames import frames_along
-from riblabel.ct.unfold_picture import Caption, annotations, in_grey
+from riblabel.ct.unfold_picture import Caption, annotation_layer, in_grey
 from riblabel.ct.unfold_rows import arrange
 from riblabel.ct.volume import AIR_HU
 from riblabel.errors import InputError
@@ -183,7 +183,7 @@ class UnfoldedCage:
     @cached_property
     def _annotations(self) -> Image.Image:
         strips = [(strip.rib, strip.columns, strip.row) for strip in self._strips]
-        return annotations(self.size, self.captions, strips, _HALF_ROW, PIXEL_MM)
+        return annotation_layer(self.size, self.captions, strips, _HALF_ROW, PIXEL_MM)
 
 
 def _middle_row(index: int) -> int:

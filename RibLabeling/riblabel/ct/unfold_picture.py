@@ -30,7 +30,7 @@ def in_grey(hu: NDArray, width: float, level: float) -> Image.Image:
     return Image.fromarray(np.clip((hu - level) * (255 / width) + 128, 0, 255).astype(np.uint8))
 
 
-def annotations(
+def annotation_layer(
     size: tuple[int, int],
     captions: Sequence[Caption],
     strips: Sequence[tuple[Rib, NDArray, int]],

@@ -27,7 +27,7 @@ def write_points(ribs: RibSet, path: Path) -> None:
 def write_measurements(ribs: RibSet, path: Path) -> None:
     """One row for each rib."""
     values = label_values(ribs)
-    rows = [
+    rows: list[dict[str, Cell]] = [
         {
             "label": rib.label,
             "side": rib.side,

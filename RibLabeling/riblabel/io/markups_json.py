@@ -72,9 +72,10 @@ def load(*paths: str | os.PathLike[str], radiograph: Geometry | None = None) -> 
     if not lines:
         raise InputError("The markups hold no curve; give curves that are named after ribs, such as L7.")
     if record is None:
-        modality = "CXR" if radiograph else "CT"
         ribs = tuple(Rib(label, line[:, :2] if radiograph else line, edited=True) for label, line in lines)
-        record = ribs_json.to_dict(RibSet(modality, ribs, (_WITHOUT_RECORD,), "user", geometry=radiograph))
+        record = ribs_json.to_dict(
+            RibSet("CXR" if radiograph else "CT", ribs, (_WITHOUT_RECORD,), "user", geometry=radiograph)
+        )
     with reading(paths[0]):
         return _with_lines(record, lines, keypoints)
 

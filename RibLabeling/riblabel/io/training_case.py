@@ -9,6 +9,8 @@ import numpy as np
 import SimpleITK as sitk
 from PIL import Image
 
+from riblabel.cxr.landmarks import moved
+from riblabel.cxr.upright import as_labelled
 from riblabel.grid import PIXEL_GRID, geometry_of
 from riblabel.io.atomic import drafts_in
 from riblabel.io.export_volume import write_volume
@@ -16,6 +18,7 @@ from riblabel.io.radiograph import Radiograph
 from riblabel.ribs import RibSet
 
 RIBS, CT, RADIOGRAPH = "ribs.json", "ct.nii.gz", "image.png"
+_ABOUT_THE_STORED_GRID = ("quarter_turns", "inverted", "steps")
 
 
 def write_case(ribs: RibSet, image: sitk.Image | Radiograph, folder: Path) -> None:
@@ -23,7 +26,7 @@ def write_case(ribs: RibSet, image: sitk.Image | Radiograph, folder: Path) -> No
     ribs = replace(ribs, details={key: value for key, value in ribs.details.items() if key != "input"})
     with drafts_in(folder) as drafts:
         if isinstance(image, Radiograph):
-            name = RADIOGRAPH
+            name, image = RADIOGRAPH, as_labelled(image, ribs)
             Image.fromarray(np.rint(image.pixels * 65535).astype(np.uint16)).save(drafts / name, compress_level=1)
             ribs = _as_shown(ribs, image)
         else:
@@ -40,13 +43,9 @@ def write_case(ribs: RibSet, image: sitk.Image | Radiograph, folder: Path) -> No
 
 def _as_shown(ribs: RibSet, image: Radiograph) -> RibSet:
     """On the pixels of ``image.png``, which is upright and bone bright however the file was stored."""
-    moved = tuple(
-        replace(
-            rib,
-            points=image.from_stored(rib.points),
-            keypoint=None if rib.keypoint is None else image.from_stored(rib.keypoint),
-        )
-        for rib in ribs
+    details = {key: value for key, value in ribs.details.items() if key not in _ABOUT_THE_STORED_GRID}
+    return replace(
+        moved(ribs, image.from_stored),
+        geometry=replace(PIXEL_GRID, size=(*image.pixels.shape[::-1], 1)),
+        details={**details, "spacing_mm": image.spacing or details.get("spacing_mm")},
     )
-    geometry = replace(PIXEL_GRID, size=(*image.pixels.shape[::-1], 1))
-    return replace(ribs, ribs=moved, geometry=geometry, details={**ribs.details, "spacing_mm": image.spacing})

@@ -1,0 +1,1 @@
+"""Whole cohorts: finding the cases, running them, and reporting on them."""
