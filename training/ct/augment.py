@@ -23,11 +23,13 @@ CHANGES: dict[str, Callable[[Case, np.random.Generator], None]] = {
     "contrast": clutter.add_contrast,
     "wires": clutter.add_wires,
     "metal": clutter.add_metal,
+    "arms": clutter.add_arms,
     "table": clutter.add_table,
 }
 OTHER_CHANCES = (
     "mirror", "deform", "scoliosis", "child", "short_field", "narrow_field", "bone_gain", "thick_slices",
     "kernel", "noise",
+    "whole_body",
 )  # fmt: skip
 CONTEXT_MM = np.array([50, 45, 110])
 
@@ -61,7 +63,7 @@ def augment(case: Case, settings: Augmentation, rng: np.random.Generator) -> Cas
     )
     half = np.array(case.hu.array.shape[::-1]) * case.hu.spacing_mm * scale / 2
     low, high = -half, half
-    if case.lines:
+    if case.lines and not drawn("whole_body"):
         points = warp.to_new(np.vstack([line.points[::10] for line in case.lines]))
         low, high = np.maximum(low, points.min(0) - CONTEXT_MM), np.minimum(high, points.max(0) + CONTEXT_MM)
     if drawn("short_field"):

@@ -50,8 +50,8 @@ class Variant:
 
     def __init__(self, case: Case, config: NetConfig) -> None:
         self.pyramid = Pyramid(case.hu.array, config)
-        self.targets = torch.from_numpy(case.targets())
-        self.courses = torch.from_numpy(case.courses(2 * config.fold))
+        self.targets = case.targets()
+        self.courses = case.courses(2 * config.fold)
         self.shape = np.array(case.hu.array.shape)
         classes = np.append(CLASS_OF_NAME, INTERMEDIATE)
         lines = [(classes[min(line.name, UNNAMED)], case.hu.lps_to_index(line.points)) for line in case.lines]
@@ -114,7 +114,8 @@ class Batches(Dataset):
             centre = variant.centre(rng.choice(list(sampling.places), p=shares / shares.sum()), rng)
             start = np.rint((centre / config.fold - size / 2) / config.alignment).astype(int) * config.alignment
             patches.append([variant.pyramid.patch(level, start, size) for level in range(config.levels)])
-            targets.append(padded_crop(variant.targets, start * config.fold, size * config.fold, torch.tensor(0)))
-            courses.append(padded_crop(variant.courses, start // 2, size // 2, torch.tensor(0)))
-        levels = [torch.stack([p.permute(1, 2, 3, 0) for p in level]) for level in zip(*patches, strict=True)]
-        return [level.half().permute(0, 4, 1, 2, 3) for level in levels], torch.stack(targets), torch.stack(courses)
+            targets.append(padded_crop(variant.targets, start * config.fold, size * config.fold, 0))
+            courses.append(padded_crop(variant.courses, start // 2, size // 2, 0))
+        levels = [torch.stack([p.permute(1, 2, 3, 0).half() for p in level]) for level in zip(*patches, strict=True)]
+        rest = torch.from_numpy(np.stack(targets)), torch.from_numpy(np.stack(courses))
+        return [level.permute(0, 4, 1, 2, 3) for level in levels], *rest

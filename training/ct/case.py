@@ -58,7 +58,7 @@ class Case:
         return names
 
     def courses(self, cell_voxels: int) -> NDArray:
-        """For each coarse cell on a centerline: outward direction (3), is left, is head, and a 1; channels first."""
+        """For each coarse cell on a centerline: outward direction (3), is left, is head, and a 1."""
         shape = -(-np.array(self.hu.array.shape) // cell_voxels)
         courses = np.zeros((*shape, 6), np.float32)
         for line in self.lines:
@@ -68,4 +68,4 @@ class Case:
             cells = ((self.hu.lps_to_index(line.points) + 0.5) // cell_voxels).astype(int)
             inside = ((cells >= 0) & (cells < shape)).all(axis=1)
             courses[tuple(cells[inside].T)] = values[inside]
-        return np.moveaxis(courses, -1, 0)
+        return courses

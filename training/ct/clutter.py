@@ -1,4 +1,4 @@
-"""Dense things that are no ribs: table, wires, contrast and metal."""
+"""Dense things that are no ribs: arms, table, wires, contrast and metal."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from scipy.interpolate import CubicSpline
 
 from riblabel import curves
 from riblabel.ct.tubes import tube_voxels
-from riblabel.ct.volume import Volume
+from riblabel.ct.volume import AIR_HU, Volume
 from training.ct.case import Case
 
 
@@ -30,6 +30,31 @@ def add_table(case: Case, rng: np.random.Generator) -> None:
     near = hu[:, rows, columns]
     outside = (near < -950) & ((hu[::8, rows, columns] > -300).mean(axis=0) < 0.3)
     hu[:, rows, columns] = near + outside * table[rows, columns]
+
+
+def add_arms(case: Case, rng: np.random.Generator) -> None:
+    """Arms that lie beside or across the body, in what was air."""
+    if not case.lines:
+        return
+    points = np.vstack([line.points for line in case.lines])
+    middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) / 2
+    for side in (1, -1):
+        route = np.array([[half[0] + 35, 10, 170], [half[0] + 55, 15, -30], [half[0] + 35, -rng.uniform(0, 150), -230]])
+        knots = middle + route * [side, 1, 1] + rng.normal(0, 8, route.shape)
+        flesh, bone = rng.uniform(28, 42), rng.uniform(5, 11)
+        tissue, marrow, cortex = rng.uniform(-40, 50), rng.uniform(-50, 250), rng.uniform(600, 1500)
+        rows, columns = np.indices(case.hu.array.shape[1:])
+        z, y, x = case.hu.lps_to_index(knots)[::-1].T
+        for index in range(max(int(z[0]), 0), min(int(z[-1]), len(case.hu.array))):
+            row, column = np.interp(index, z, y), np.interp(index, z, x)
+            box = np.s_[
+                max(int(row) - 30, 0) : max(int(row) + 30, 0), max(int(column) - 30, 0) : max(int(column) + 30, 0)
+            ]
+            radius = np.hypot(rows[box] - row, columns[box] - column) * case.hu.spacing_mm
+            stops = [bone / 2, bone / 2 + 1.5, bone, bone + 1.5, flesh, flesh + 1.5]
+            arm = np.interp(radius, stops, [marrow, cortex, cortex, tissue, tissue, AIR_HU])
+            there = case.hu.array[index][box]
+            there[...] = np.where(there < -950, np.maximum(there, arm), there)
 
 
 def add_wires(case: Case, rng: np.random.Generator) -> None:

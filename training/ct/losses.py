@@ -61,7 +61,7 @@ def losses(net: FovealNet, patches: list[Tensor], names: Tensor, courses: Tensor
 
 
 def _course_loss(described: Tensor, courses: Tensor) -> Tensor:
-    on_line = courses[:, -1] > 0
-    said, true = described.movedim(1, -1)[on_line], courses.movedim(1, -1)[on_line]
+    on_line = courses[..., -1] > 0
+    said, true = described.movedim(1, -1)[on_line], courses[on_line]
     flags = functional.binary_cross_entropy_with_logits(said[:, [IS_LEFT, IS_HEAD]], true[:, 3:5], reduction="sum")
     return (flags + (said[:, OUTWARDS] - true[:, :3]).square().sum()) / (len(said) + 10)

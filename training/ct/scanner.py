@@ -12,7 +12,9 @@ SOFT_TISSUE_HU = 70
 
 def scale_bone(hu: NDArray, gain: float) -> NDArray:
     """Below 1, osteoporosis; above, a low tube voltage or dense bone."""
-    return hu + np.float32(gain - 1) * np.maximum(hu - np.float32(SOFT_TISSUE_HU), 0)
+    bone = hu > SOFT_TISSUE_HU
+    hu[bone] = SOFT_TISSUE_HU + gain * (hu[bone] - SOFT_TISSUE_HU)
+    return hu
 
 
 def thick_slices(hu: NDArray, thickness_voxels: float, phase: float = 0.0) -> NDArray:

@@ -32,7 +32,7 @@ class Warp:
     def to_new(self, points: NDArray) -> NDArray:
         straight = (points - self.centre) @ np.linalg.inv(self.matrix).T
         new = straight
-        for _ in range(25):
+        for _ in range(12):
             new = straight - self.bend(new)
         return new
 
@@ -84,4 +84,4 @@ def warped(case: Case, warp: Warp, size_mm: NDArray, middle: NDArray) -> Case:
 
 
 def _moved(points: NDArray, warp: Warp) -> NDArray:
-    return curves.resample(warp.to_new(points))
+    return curves.resample(warp.to_new(np.vstack([points[:-1:2], points[-1]])))

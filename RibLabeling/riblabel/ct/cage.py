@@ -34,7 +34,7 @@ def assemble(pieces: list[Piece], hu: Volume) -> RibSet:
     rows = rows_of([piece for piece in pieces if piece.head_probability > 0.5])
     in_rows = [rib for row in rows for rib in row.ribs]
     placed, alone = place(rows, [piece for piece in pieces if piece not in in_rows], hu)
-    loose = [piece for piece in alone if piece.length_mm >= _SHORTEST_ALONE_MM and trace_quality(piece) > 0.85]
+    loose = [piece for piece in alone if _stands_alone(piece, hu)]
     numbering = number_cage(placed, rows, hu) if placed else Numbering(0, 0.0, "none", False, False)
 
     ribs: dict[str, Rib] = {}
@@ -61,6 +61,13 @@ def _plausible(piece: Piece, hu: Volume) -> bool:
     at_edge = ends_at_edge(hu, piece.points) or ends_at_edge(hu, piece.points[::-1])
     long_enough = piece.length_mm >= (_SHORTEST_AT_EDGE_MM if at_edge else _SHORTEST_MM)
     return long_enough and (piece.length_mm > 80 or trace_quality(piece) > 0.5)
+
+
+def _stands_alone(piece: Piece, hu: Volume) -> bool:
+    """A piece with no head and no neighbour is a rib only if it comes in from outside the scan."""
+    return (
+        piece.length_mm >= _SHORTEST_ALONE_MM and trace_quality(piece) > 0.85 and ends_at_edge(hu, piece.points[::-1])
+    )
 
 
 def _certainty(entry: Placed, rows: list[Row], numbering: Numbering) -> float:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from riblabel.ct.piece import Piece
 USUAL_SPACING_MM = 23.0
 USUAL_HALF_WIDTH_MM = 19.0
 _UP = np.array([0.0, 0.0, 1.0])
+_FARTHEST_ROWS = 4.5
 _SKIPPED_FROM = 1.62
 """A gap of this many times its neighbours has a vertebra in it whose ribs were not found."""
 
@@ -52,13 +54,16 @@ def rows_of(ribs: list[Piece]) -> list[Row]:
         if index not in paired:
             rows.append(Row([rib], heads[index] + _to_midline(rib, pairs), upwards[index]))
     rows.sort(key=lambda row: -row.centre[2])
+    # What looks like a rib head far up the neck or down the spine belongs to no cage.
+    starts = [0, *np.flatnonzero(gaps_mm(rows) > _FARTHEST_ROWS * _spacing(left, right)) + 1, len(rows)]
+    cages = [rows[start:end] for start, end in pairwise(starts)]
+    rows = max(cages, key=lambda cage: sum(rib.length_mm for row in cage for rib in row.ribs))
     _count_levels(rows)
     return rows
 
 
 def gaps_mm(rows: list[Row]) -> NDArray:
-    pairs = zip(rows, rows[1:], strict=False)
-    return np.array([(a.centre - b.centre) @ curves.unit(a.upwards + b.upwards) for a, b in pairs])
+    return np.array([(a.centre - b.centre) @ curves.unit(a.upwards + b.upwards) for a, b in pairwise(rows)])
 
 
 def _column(ribs: list[Piece]) -> list[Piece]:
@@ -83,7 +88,7 @@ def _directions(heads: NDArray, left_count: int) -> NDArray:
 
 
 def _spacing(*columns: list[Piece]) -> float:
-    steps = [np.linalg.norm(a.points[0] - b.points[0]) for c in columns for a, b in zip(c, c[1:], strict=False)]
+    steps = [np.linalg.norm(a.points[0] - b.points[0]) for c in columns for a, b in pairwise(c)]
     return float(np.median(steps)) if steps else USUAL_SPACING_MM
 
 

@@ -1,0 +1,88 @@
+"""Numbering the cage, on faultless or deliberately faulty maps."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
+
+from riblabel.ct.cage import assemble
+from riblabel.ct.piece import Piece
+from riblabel.ct.volume import Volume
+from riblabel.metrics import compare
+from riblabel.ribs import RibSet
+from Testing.ct.ideal import grid_around, ideal_maps
+
+
+@pytest.fixture(scope="module")
+def a_cage(a_phantom):
+    hu, ribs = a_phantom
+    return hu, ribs, ideal_maps(ribs, hu)
+
+
+def numbered(ribs, maps, hu):
+    return assemble([Piece(rib.points, maps) for rib in ribs], hu)
+
+
+def assert_same(result, ribs):
+    assert sorted(result.labels) == sorted(rib.label for rib in ribs)
+    assert not compare(result, RibSet("CT", tuple(ribs))).missed
+
+
+@settings(max_examples=20)
+@given(st.sets(st.integers(0, 23), max_size=3))
+def test_missed_ribs_shift_no_number(a_cage, lost):
+    hu, ribs, maps = a_cage
+    kept = [rib for index, rib in enumerate(ribs) if index not in lost]
+    result = numbered(kept, maps, hu)
+    assert_same(result, kept)
+    assert result.absent == {ribs.labels[index]: "not found" for index in lost}
+
+
+def test_a_pair_missed_on_both_sides_is_skipped_by_the_spacing(a_cage):
+    hu, ribs, maps = a_cage
+    kept = [rib for rib in ribs if rib.number != 6]
+    assert_same(numbered(kept, maps, hu), kept)
+
+
+def test_a_second_rib_taken_for_a_first_shifts_no_number(a_cage):
+    hu, ribs, maps = a_cage
+    confused = ideal_maps([replace(ribs["L2"], label="L1"), ribs["L1"], ribs["R1"]], hu)
+    assert_same(numbered(ribs, replace(maps, first=confused.first), hu), ribs)
+
+
+def test_the_ends_of_the_cage_number_it_without_class_evidence(a_cage):
+    hu, ribs, _ = a_cage
+    result = numbered(ribs, ideal_maps(ribs, hu, tell_ends=False), hu)
+    assert_same(result, ribs)
+
+
+def test_sides_are_paired_across_a_tilted_spine(a_cage):
+    tilt = Rotation.from_euler("y", 28, degrees=True)
+    ribs = [replace(rib, points=tilt.apply(rib.points.copy())) for rib in a_cage[1] if rib.label != "R5"]
+    tissue = grid_around([rib.points for rib in ribs], 50)
+    assert_same(numbered(ribs, ideal_maps(ribs, tissue), tissue), ribs)
+
+
+def test_a_rib_without_its_head_takes_its_number_from_its_neighbours(a_cage):
+    hu, ribs, maps = a_cage
+    shortened = [replace(rib, points=rib.points[120:]) if rib.label in ("L5", "L6") else rib for rib in ribs]
+    result = numbered(shortened, maps, hu)
+    assert_same(result, shortened)
+    assert not result["L5"].head_in_view
+    assert result["L5"].confidence < result["R5"].confidence
+
+
+@settings(max_examples=15)
+@given(st.integers(2, 5), st.integers(2, 4))
+def test_a_slab_without_either_end_gets_no_numbers(a_cage, first, count):
+    hu, ribs, maps = a_cage
+    kept = [rib for rib in ribs if first <= rib.number <= first + count]
+    top, bottom = (int(hu.lps_to_index(ribs[f"L{n}"].points[0])[0]) for n in (first, first + count))
+    slab = Volume(hu.array[bottom - 5 : top + 5], hu.index_to_lps(np.array([bottom - 5, 0, 0])), hu.spacing_mm)
+    result = numbered([replace(rib, points=rib.points[slab.room_mm(rib.points) > 0]) for rib in kept], maps, slab)
+    assert result.anchor == "none"
+    assert len(result) == len(kept)
+    assert all(rib.number is None and rib.doubtful for rib in result)

@@ -1,0 +1,163 @@
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import torch
+
+import riblabel
+from riblabel.control_points import distances_to_line
+from riblabel.ct.model import load_model
+from riblabel.ct.preprocess import as_image, resample
+from riblabel.ct.tubes import tube_voxels
+from riblabel.io import markups_json
+from riblabel.metrics import Counts, compare
+from Testing.ct import alterations
+from training.__main__ import RECIPES, main
+from training.ct import anatomy, trainer
+from training.ct.augment import CHANGES, OTHER_CHANCES, Augmentation, augment
+from training.ct.case import IGNORE, Case
+from training.ct.mask_ribs import ribs_from_masks
+from training.ct.prepared import read_prepared, sources
+from training.ct.simulate import simulate_ct
+
+
+@pytest.fixture(scope="module")
+def a_small_case(a_phantom):
+    hu, ribs = alterations.cropped(*a_phantom, 0.72, 1)
+    return hu, replace(ribs, ribs=tuple(rib for rib in ribs if rib.length > 30))
+
+
+@pytest.fixture(scope="module")
+def a_prepared_folder(a_small_case, tmp_path_factory):
+    root = tmp_path_factory.mktemp("training")
+    for name in "ab":
+        a_small_case[1].save(root / "cases" / name / "ribs.json")
+        sitk.WriteImage(as_image(a_small_case[0]), root / "cases" / name / "ct.nii")
+    assert main(["prepare", str(root / "cases"), "-o", str(root / "prepared")]) == 0
+    return root / "prepared"
+
+
+def a_quick_recipe(name, folder):
+    text = (RECIPES / name).read_text()
+    for key, value in {"batch": 2, "output_cells": 8, "variants": 1, "workers": 0, "phantoms": 0}.items():
+        text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text)
+    (folder / name).write_text(text.replace("bfloat16 = true", "bfloat16 = false"))
+    return folder / name
+
+
+def a_mask(hu, ribs, value):
+    mask = np.zeros(hu.array.shape, np.uint8)
+    for rib in ribs:
+        mask[tube_voxels(hu, rib.points, 4.0)[0]] = value(rib)
+    return as_image(replace(hu, array=mask))
+
+
+def as_markups(folder, hu, ribs):
+    sitk.WriteImage(as_image(hu), folder / "ct.nrrd")
+    markups_json.save(ribs, folder / "curves.mrk.json")
+    return folder.name
+
+
+def as_totalsegmentator(folder, hu, ribs):
+    (folder / "segmentations").mkdir()
+    sitk.WriteImage(as_image(hu), folder / "ct.nii.gz")
+    for rib in ribs:
+        sitk.WriteImage(a_mask(hu, [rib], lambda _: 1), folder / "segmentations" / f"rib_{rib.side}_{rib.number}.nii.gz")
+    return folder.name
+
+
+def ribseg_value(rib):
+    return rib.number + 12 * (rib.side == "left")
+
+
+def as_ribseg_masks(folder, hu, ribs):
+    sitk.WriteImage(as_image(hu), folder / "RibFrac7-image.nii.gz")
+    sitk.WriteImage(a_mask(hu, ribs, ribseg_value), folder / "RibFrac7-rib-seg.nii.gz")
+    return "RibFrac7"
+
+
+def as_ribseg_centerlines(folder, hu, ribs):
+    sitk.WriteImage(as_image(hu), folder / "RibFrac7-image.nii.gz")
+    lines = np.zeros((24, 500, 3))
+    for rib in ribs:
+        lines[ribseg_value(rib) - 1] = hu.lps_to_index(rib.points[np.linspace(0, len(rib.points) - 1, 500).astype(int)])[:, ::-1]
+    np.savez(folder / "RibFrac7.npz", cl=lines)
+    return "RibFrac7"
+
+
+@pytest.mark.parametrize("write", [as_markups, as_totalsegmentator, as_ribseg_masks, as_ribseg_centerlines])
+def test_every_layout_gives_the_true_centerlines_from_the_spine_outwards(write, a_small_case, tmp_path):
+    (tmp_path / "case").mkdir()
+    name = write(tmp_path / "case", *a_small_case)
+    assert main(["prepare", str(tmp_path / "case"), "-o", str(tmp_path / "prepared")]) == 0
+    ribs, truth = read_prepared(tmp_path / "prepared", name)[1], a_small_case[1]
+    total = sum(compare(ribs, truth).counts.values(), Counts())
+    assert total.dice > 0.98
+    assert total.distance_mm < 0.5
+    assert all(np.linalg.norm(ribs[rib.label].points[0] - rib.points[0]) < 8 for rib in truth)
+
+
+def test_real_masks_are_extended_to_the_heads_and_give_a_simulated_scan(the_demo_folder, a_real_chest):
+    labels = resample(sitk.ReadImage(the_demo_folder / "chest_ct_labels.nii.gz"), labels=True)
+    masks = replace(labels, array=np.where(np.isin(labels.array, anatomy.RIBS), labels.array - 91, 0))
+    ribs = ribs_from_masks(masks, labels, a_real_chest[0])
+    assert all(20 < ribs[f"L{n}"].points[0, 0] - ribs[f"R{n}"].points[0, 0] < 55 for n in range(1, 13))
+    simulated = simulate_ct(labels, ribs, np.random.default_rng(0))
+    assert all(np.median(simulated.nearest(rib.points[:25])) > 100 for rib in ribs)
+
+
+def test_targets_are_3_mm_tubes_and_doubtful_bone_is_ignored(a_small_case):
+    hu, ribs = a_small_case
+    ball = [*ribs["L2"].points[50], 9]
+    targets = Case.of(hu, replace(ribs, details={"ignore": [ball]})).targets()
+    left = hu.index_to_lps(np.argwhere(targets == 2))
+    assert 2.9 < distances_to_line(left[left[:, 0] > 0], ribs["L2"].points).max() <= 3
+    assert (targets == IGNORE).sum() > 500
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentation(a_small_case, seed):
+    chances = dict.fromkeys([*CHANGES, *OTHER_CHANCES], 1.0) | {"short_field": 0, "bone_gain": 0, "child": seed == 2}
+    case = augment(Case.of(*a_small_case), Augmentation(chances=chances), np.random.default_rng(seed))
+    points = np.vstack([line.points for line in case.lines])
+    assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.8
+    left, right = (np.vstack([line.points for line in case.lines if line.side == s]) for s in ("left", "right"))
+    assert left[:, 0].mean() > right[:, 0].mean()
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(a_prepared_folder, tmp_path, monkeypatch):
+    recipe = trainer.Recipe.read(a_quick_recipe("ct.toml", tmp_path))
+    recipe = replace(recipe, optimisation=replace(recipe.optimisation, steps=4, checkpoint_steps=2))
+    cases = sources(a_prepared_folder, ["a"])
+    unbroken = torch.load(trainer.train(cases, recipe, tmp_path / "unbroken"))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(trainer, "save_model", lambda *args: 1 / 0)
+        trainer.train(cases, recipe, tmp_path / "resumed")
+    resumed = torch.load(trainer.train(cases, recipe, tmp_path / "resumed"))
+    assert all(torch.equal(unbroken[name], resumed[name]) for name in unbroken)
+    assert list((tmp_path / "resumed" / "tensorboard").iterdir())
+
+
+def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path):
+    recipe = ["--recipe", str(a_quick_recipe("ct-paper.toml", tmp_path)), "--steps", "2"]
+    assert main(["train", str(a_prepared_folder), "-o", str(tmp_path / "run"), *recipe]) == 0
+    assert load_model(tmp_path / "run" / "ct.pt").net.config.fold == 1
+
+
+def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(a_prepared_folder, a_small_case, tmp_path, capsys):
+    recipe = ["--recipe", str(a_quick_recipe("ct-fine-tune.toml", tmp_path)), "--steps", "1", "--start-from", "shipped"]
+    assert main(["cross-validate", str(a_prepared_folder), "-o", str(tmp_path), "--folds", "2", *recipe]) == 0
+    printed = capsys.readouterr().out
+    assert "Table 2" in printed
+    assert "(Table 3), 2 cases" in printed
+    ribs = riblabel.extract_ribs(as_image(a_small_case[0]), model=tmp_path / "fold-1" / "ct.pt")
+    assert ribs.model.startswith("fold-1")
+    assert not compare(ribs, a_small_case[1]).missed
+
+
+def test_a_misspelt_recipe_is_refused(a_prepared_folder, tmp_path, capsys):
+    (tmp_path / "r.toml").write_text((RECIPES / "ct.toml").read_text().replace("scoliosis", "skoliosis"))
+    assert main(["train", str(a_prepared_folder), "-o", str(tmp_path), "--recipe", str(tmp_path / "r.toml")]) == 3
+    assert "skoliosis" in capsys.readouterr().err
