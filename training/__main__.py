@@ -22,6 +22,7 @@ def main(argv: list[str] | None = None) -> int:
     prepare.add_argument("folders", nargs="+", type=Path, help="folders that hold cases")
     prepare.add_argument("-o", "--output", required=True, type=Path)
     prepare.add_argument("--labels", type=Path, help="a folder of CASE.json to use; cases without one are left out")
+    prepare.add_argument("--recentre", action="store_true", help="move each label to the middle of the bone")
     prepare.set_defaults(run=commands.prepare)
 
     for name, purpose, run, recipe, start in (

@@ -13,6 +13,7 @@ import numpy as np
 from riblabel.errors import InputError
 from riblabel.models.files import shipped_path
 from training.ct.prepared import prepared_names, save_prepared, sources
+from training.ct.recentre import recentred
 from training.ct.scoring import score
 from training.ct.trainer import Recipe, train
 
@@ -30,7 +31,10 @@ def prepare(args: argparse.Namespace) -> None:
         except InputError as error:
             print(f"{name}: left out. {error}", file=sys.stderr)
             continue
-        save_prepared(args.output, name, case.volume, case.ribs, label_map=case.label_map)
+        ribs = case.ribs
+        if args.recentre and not case.label_map:
+            ribs = replace(ribs, ribs=tuple(replace(rib, points=recentred(rib, case.volume)) for rib in ribs))
+        save_prepared(args.output, name, case.volume, ribs, label_map=case.label_map)
         print(f"{name}: {len(case.ribs)} ribs")
         done += 1
     if not done:

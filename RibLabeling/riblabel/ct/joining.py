@@ -57,7 +57,9 @@ def _misfits(pieces: list[Piece], hu: Volume) -> NDArray:
     sideways = np.sqrt(np.maximum(gap**2 - along**2, 0))
     turn_degrees = np.degrees(np.arccos((leaving * arriving).sum(axis=2).clip(-1, 1)))
 
-    possible = (gap <= LONGEST_UNSEEN_MM) & (along > -LONGEST_OVERLAP_MM) & (turn_degrees < 55 + 0.7 * gap)
+    # Pieces that touch may meet at a corner, as at the first rib's tubercle or in a buckled fracture.
+    most_turn = np.where(gap < 10, 115, 55 + 0.7 * gap)
+    possible = (gap <= LONGEST_UNSEEN_MM) & (along > -LONGEST_OVERLAP_MM) & (turn_degrees < most_turn)
     possible &= (sideways < 12 + 0.04 * gap) & ~np.eye(len(pieces), dtype=bool)
     for i, j in np.argwhere(possible):
         inner, outer = pieces[i], pieces[j]

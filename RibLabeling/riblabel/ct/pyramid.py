@@ -73,7 +73,7 @@ def padded_crop(voxels: NDArray, low: NDArray, extent: NDArray, fill: ArrayLike)
 
 
 def _folded(voxels: NDArray, fold: int) -> NDArray:
-    """Each cube of ``fold``³ voxels on a last axis. A cube's rows move as single items, which is several times quicker."""
+    """Each cube of ``fold``³ voxels on a last axis. For speed, a cube's rows move as single items."""
     z, y, x = np.array(voxels.shape[:3]) // fold
     rows = voxels.reshape(z, fold, y, fold, x, -1)
     rows = rows.view(f"V{rows.strides[-2]}").transpose(0, 2, 4, 1, 3, 5)
