@@ -20,6 +20,8 @@ from riblabel import InputError, curves
 from riblabel.grid import PIXEL_GRID
 from riblabel.io.export import FORMATS, export, read_result
 from riblabel.tables import terminology
+from training.ct.datasets import find_cases
+from training.cxr.datasets import read_exports
 
 
 def rows_of(path):
@@ -106,6 +108,8 @@ def test_a_training_case_has_the_voxels_and_nothing_of_the_header(run, a_result_
     points = np.array(json.loads((tmp_path / "case" / "ribs.json").read_text())["ribs"][6]["points"])
     indices = nibabel.affines.apply_affine(np.linalg.inv(image.affine), points * [-1, -1, 1])
     assert np.median(np.asarray(image.dataobj)[tuple(np.rint(indices).astype(int).T)]) > 100
+    ((name, read),) = find_cases(tmp_path / "case")
+    assert name == "case" and len(read().ribs) == 24
 
 
 def test_a_turned_radiographs_training_case_is_upright_with_its_points(a_radiograph_result, tmp_path):
@@ -120,6 +124,8 @@ def test_a_turned_radiographs_training_case_is_upright_with_its_points(a_radiogr
     shown = np.asarray(Image.open(tmp_path / "case" / "image.png"))
     assert shown.shape == (400, 380)
     assert np.allclose(riblabel.load(tmp_path / "case")["L4"].keypoint, np.argwhere(shown)[0, ::-1], atol=0.51)
+    (example,) = read_exports(tmp_path / "case")
+    assert example.ribs.labels == ribs.labels
 
 
 def test_a_radiograph_exports_its_pixels_coordinates_and_no_label_map(run, a_radiograph_result, tmp_path):

@@ -99,6 +99,14 @@ def curve(name, *positions):
     return {"type": "Curve", "name": name, "controlPoints": [{"position": position} for position in positions]}
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_drawn_curve_starts_at_the_spine_whichever_way_it_was_drawn(a_cage, tmp_path, step):
+    drawn = [curve(rib.label, *to_control_points(rib.points)[::step].tolist()) for rib in a_cage]
+    (tmp_path / "x.mrk.json").write_text(json.dumps({"markups": drawn}))
+    for rib in markups_json.load(tmp_path / "x.mrk.json"):
+        assert np.allclose(rib.points[0], a_cage[rib.label].points[0], atol=0.01)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

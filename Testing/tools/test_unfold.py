@@ -74,6 +74,12 @@ def test_ribs_show_as_bone(a_view):
         assert hu[caption.row - 12 : caption.row + 13, column - 20 : column + 20].max(axis=0).mean() > 200
 
 
+def test_the_window_widens_for_dense_bone(a_view, the_ct_image, a_result):
+    dense = UnfoldedCage(the_ct_image * 2, a_result)
+    assert dense.window_hu[0] > 1.4 * a_view.window_hu[0]
+    assert (np.asarray(dense.picture())[dense.hu() > 300] == 255).mean() < 0.03
+
+
 def test_a_missing_rib_keeps_its_place_and_a_doubtful_one_is_marked(the_ct_image, a_result):
     ribs = edits.delete(edits.delete(a_result, "L5"), "R5")
     ribs = replace(ribs, ribs=tuple(replace(rib, confidence=0.3) if rib.label == "R6" else rib for rib in ribs))
@@ -95,7 +101,10 @@ def test_another_scan_is_refused(the_ct_image, a_result):
 
 def test_the_command_writes_a_picture_and_a_volume_of_the_same_view(run, a_coarse_ct, a_result_file, tmp_path):
     for name in ("cage.png", "cage.nii.gz"):
-        assert run("unfold", a_coarse_ct, a_result_file, "-o", tmp_path / name, "--angle", -20)[0] == 0
+        assert (
+            run("unfold", a_coarse_ct, a_result_file, "-o", tmp_path / name, "--angle", -20, "--window", 1000, 350)[0]
+            == 0
+        )
     picture = np.asarray(Image.open(tmp_path / "cage.png").convert("L"))
     volume = np.asarray(nibabel.load(tmp_path / "cage.nii.gz").dataobj)
     middle = volume[:, :, volume.shape[2] // 2].T

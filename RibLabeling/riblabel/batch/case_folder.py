@@ -67,12 +67,12 @@ def _sort_out(files: list[Path]) -> tuple[list[Path], str | None]:
                     single.append(file)
                 elif header and modality:
                     # Another kind of scan: its folder is one case, to be refused with the cause.
-                    broken = [file.parent if len(unknown) > 1 else file]
+                    broken.append(file.parent if len(unknown) > 1 else file)
                 elif not header and IMAGE_SUFFIX.search(file.name):
                     broken.append(file)
         except InputError:
             broken.append(file)
-    return single + broken, None
+    return single + list(dict.fromkeys(broken)), None
 
 
 def _study_folders(studies: dict[Path, str]) -> Iterator[Path]:

@@ -22,7 +22,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     )
     parser.add_argument("--angle", type=finite, default=0.0, metavar="DEG", help="turn the ribs about their own axes")
     parser.add_argument(
-        "--window", type=finite, nargs=2, metavar=("WIDTH", "LEVEL"), help="of the picture, in HU (default: 1000 350)"
+        "--window", type=finite, nargs=2, metavar=("WIDTH", "LEVEL"), help="of the picture, in HU (default: fitted)"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace FILE if it exists")
     add_scan_options(parser)
@@ -35,7 +35,7 @@ def finite(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> int:
-    from riblabel.ct.unfold import BONE_WINDOW_HU, UnfoldedCage
+    from riblabel.ct.unfold import UnfoldedCage
     from riblabel.io.atomic import replacing
     from riblabel.io.export_volume import SUFFIXES, write_volume
 
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     if not name.endswith((".png", *SUFFIXES)):
         raise InputError(f"{args.output} names no known format; end it with .png or with {', '.join(SUFFIXES)}.")
     if args.window and args.window[0] <= 0:
-        raise InputError("The window's width must be above zero; give it first, as in --window 1000 350.")
+        raise InputError("The window's width must be above zero; give it first, as in --window 1500 400.")
     check_free(args.output, overwrite=args.overwrite)
     ribs = read_result(args.result)
     if ribs.modality != "CT":
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
     with writing(args.output):
         if name.endswith(".png"):
             with replacing(args.output) as draft:
-                cage.picture(args.angle, args.window or BONE_WINDOW_HU).save(draft)
+                cage.picture(args.angle, args.window).save(draft)
         else:
             write_volume(cage.volume(args.angle), args.output)
     print(args.output)

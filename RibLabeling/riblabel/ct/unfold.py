@@ -17,11 +17,11 @@ from riblabel.ct.unfold_rows import arrange
 from riblabel.ct.volume import AIR_HU
 from riblabel.errors import InputError
 from riblabel.grid import check_same_grid, geometry_of, lps_to_index, voxel_axes
+from riblabel.revision import anchor_of
 from riblabel.ribs import SIDES, Rib, RibSet, numbered_label
 
 PIXEL_MM = 0.6
-BONE_WINDOW_HU = (1000.0, 350.0)
-"""Width and level."""
+_BLACK_HU, _BONE_HU, _WHITE_HU = -150.0, 150, (800, 2000)
 
 _HALF_ROW = 21
 _ROW = 2 * _HALF_ROW + 1
@@ -109,9 +109,16 @@ class UnfoldedCage:
         )
         return pixels
 
-    def picture(self, angle_deg: float = 0.0, window_hu: tuple[float, float] = BONE_WINDOW_HU) -> Image.Image:
+    @cached_property
+    def window_hu(self) -> tuple[float, float]:
+        """A width and level that show faint bone well and leave dense bone unsaturated."""
+        hu = self.hu()
+        white = float(np.clip(np.percentile(np.append(hu[hu > _BONE_HU], 0), 99), *_WHITE_HU))
+        return white - _BLACK_HU, (white + _BLACK_HU) / 2
+
+    def picture(self, angle_deg: float = 0.0, window_hu: tuple[float, float] | None = None) -> Image.Image:
         """The labelled image, on the same pixels as ``hu``. The window is its width and level."""
-        picture = in_grey(self.hu(angle_deg), *window_hu).convert("RGB")
+        picture = in_grey(self.hu(angle_deg), *(window_hu or self.window_hu)).convert("RGB")
         picture.paste(self._annotations, mask=self._annotations)
         return picture
 
@@ -183,7 +190,8 @@ class UnfoldedCage:
     @cached_property
     def _annotations(self) -> Image.Image:
         strips = [(strip.rib, strip.columns, strip.row) for strip in self._strips]
-        return annotation_layer(self.size, self.captions, strips, _HALF_ROW, PIXEL_MM)
+        from_below = any(rib.number and anchor_of(self._ribs, rib.side) == "bottom" for rib in self._ribs)
+        return annotation_layer(self.size, self.captions, strips, _HALF_ROW, PIXEL_MM, from_below=from_below)
 
 
 def _middle_row(index: int) -> int:

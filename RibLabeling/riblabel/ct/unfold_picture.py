@@ -36,6 +36,8 @@ def annotation_layer(
     strips: Sequence[tuple[Rib, NDArray, int]],
     half_row: int,
     pixel_mm: float,
+    *,
+    from_below: bool,
 ) -> Image.Image:
     """A transparent layer. ``strips`` gives each rib's columns, from its head on, and its middle row."""
     layer = Image.new("RGBA", size)
@@ -56,7 +58,7 @@ def annotation_layer(
             draw.line([(x, row + half_row - 2) for x in ends], _BRIDGED, 2)
         if not rib.head_in_view:
             anchor = "lt" if rib.side == "left" else "rt"
-            draw.text((columns[2], row - half_row + 1), "head out of view", _BRIDGED, small, anchor)
+            draw.text((columns[2], row - half_row + 1), "head not seen", _BRIDGED, small, anchor)
     for side, text, x, anchor in (("right", "Right", 12, "lm"), ("left", "Left", size[0] - 12, "rm")):
         draw.text((x, 16), text, "white", large, anchor)
         longest = max((columns for rib, columns, _ in strips if rib.side == side), key=len, default=np.array([]))
@@ -64,7 +66,10 @@ def annotation_layer(
             column = longest[round(mm / pixel_mm)]
             draw.line([(column, size[1] - 28), (column, size[1] - 23)], _QUIET)
             draw.text((column, size[1] - 12), f"{mm} mm" if mm else "0", _QUIET, small, "mm")
-    legend = {"!  check the number": any(rib.doubtful for rib, _, _ in strips)}
-    legend["orange line: no bone seen"] = any(rib.bridged for rib, _, _ in strips)
+    legend = {
+        "numbers counted from below": from_below,
+        "!  check the number": any(rib.doubtful for rib, _, _ in strips),
+        "orange line: no bone seen": any(rib.bridged for rib, _, _ in strips),
+    }
     draw.text((size[0] / 2, 16), "      ".join(text for text, shown in legend.items() if shown), _QUIET, small, "mm")
     return layer

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import locale
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -17,6 +18,8 @@ from riblabel.io.refusals import reading
 Cell = str | float | bool | None
 _DELIMITERS = ("\t", ";", ",", "|")
 _LARGEST_BYTES = 2**26
+# What spreadsheets write. A short list has too few letters to tell more code pages apart.
+_ENCODINGS = ["utf_8", "utf_16", locale.getencoding(), "cp1252"]
 # A spreadsheet set to another separator starts a new cell after that one too.
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[=+\-@])")
 
@@ -46,7 +49,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], *, bare_colum
     from charset_normalizer import from_bytes
 
     with reading(path):
-        decoded = from_bytes(path.read_bytes()).best() if path.stat().st_size < _LARGEST_BYTES else None
+        small = path.stat().st_size < _LARGEST_BYTES
+        decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS).best() if small else None
         if decoded is None:
             raise InputError(f"{path} is not a text file; save the list as CSV.")
         readings = [_rows(str(decoded), delimiter) for delimiter in _DELIMITERS]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from riblabel.tables.terminology import label_values
 def write_points(ribs: RibSet, path: Path) -> None:
     """One row for each point of each centerline."""
     axes = ["along_mm", "l", "p", "s"] if ribs.modality == "CT" else ["along_px", "column", "row"]
-    rows = (
+    rows: Iterator[list[Cell]] = (
         [rib.label, index, *values]
         for rib in ribs
         for index, values in enumerate(np.c_[curves.arc_lengths(rib.points), rib.points].round(3).tolist())

@@ -27,6 +27,7 @@ SCHEMA = (
 )
 KEY_POINTS = "Key points"
 _NAME = re.compile(r"([LR](?:1[0-3]|[1-9]|c|\?[a-z]+))(?:[-_ .].*)?", re.IGNORECASE)
+_CLEARLY_MM = 20
 _TO_LPS = {"LPS": (1, 1, 1), "RAS": (-1, -1, 1)}
 _WITHOUT_RECORD = "Imported from plain markups, which hold no confidence and do not say what was in view."
 
@@ -72,6 +73,7 @@ def load(*paths: str | os.PathLike[str], radiograph: Geometry | None = None) -> 
     if not lines:
         raise InputError("The markups hold no curve; give curves that are named after ribs, such as L7.")
     if record is None:
+        lines = lines if radiograph else [(label, _from_the_spine(label, line)) for label, line in lines]
         ribs = tuple(Rib(label, line[:, :2] if radiograph else line, edited=True) for label, line in lines)
         record = ribs_json.to_dict(
             RibSet("CXR" if radiograph else "CT", ribs, (_WITHOUT_RECORD,), "user", geometry=radiograph)
@@ -128,6 +130,12 @@ def _line(markup: dict[str, Any]) -> NDArray:
     if len(controls) < 2 or not (np.abs(controls) < 1e4).all():
         raise InputError("A curve has fewer than two points, or points far outside any scan; mend or delete it.")
     return from_control_points(controls)
+
+
+def _from_the_spine(label: str, line: NDArray) -> NDArray:
+    """Turn a curve that was drawn towards the spine. A rib ends to the side or in front of where it starts."""
+    x, y, _ = line[-1] - line[0]
+    return line[::-1] if (x if label[0] == "L" else -x) - y < -_CLEARLY_MM else line
 
 
 def _with_lines(record: Any, lines: list[tuple[str, NDArray]], keypoints: dict[str, NDArray]) -> RibSet:
