@@ -1,0 +1,1 @@
+"""Slicer-side code that the RibLabeling and RibLabelingCXR modules share."""
