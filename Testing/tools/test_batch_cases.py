@@ -62,6 +62,7 @@ def test_any_name_becomes_one_visible_folder(text):
         ('case,path,spacing\nMüller,"scans/a, b.png",0.7\n', "utf-8"),
         ("\r\nSpacing;Case ID;PATH\r\n;;\r\n0,7;Müller;scans/a, b.png\r\n", "utf-8-sig"),
         ("case;path;spacing\r\nMüller;scans/a, b.png;0,7\r\n", "cp1252"),
+        ('case,path,spacing\nMu\u0308ller,"scans/a, b.png",0.7\n', "utf-8"),
         ("Cohort 2\nfile\tname\tspacing (mm)\nscans/a, b.png\tMüller\t0.7\n", "utf-16"),
     ],
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +35,7 @@ class Case:
 
 def folder_name(text: str) -> str:
     """The text as one folder name that every system accepts."""
-    name = re.sub(r"[^\w\-., ]", "_", text).strip(". ")
+    name = re.sub(r"[^\w\-., ]", "_", unicodedata.normalize("NFC", text)).strip(". ")
     if len(name.encode()) > _LONGEST_NAME_BYTES:
         name = f"{name.encode()[-_LONGEST_NAME_BYTES:].decode(errors='ignore')}_{_mark(text)}"
     return f"_{name}" if _RESERVED.fullmatch(name) else name
