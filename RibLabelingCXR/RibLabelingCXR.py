@@ -77,9 +77,9 @@ class RibLabelingCXRLogic(ScriptedLoadableModuleLogic):
 
     def fix_points(self, volume: Any, points: Mapping[str, ArrayLike], *, model: str | None = None) -> Job:
         """Put these key points here, and solve again around them and around the ribs corrected before."""
-        from RibLabelingLib.radiographs import settled_points, with_corrections
+        from RibLabelingLib.radiographs import released, settled_points, with_corrections
 
-        before = self.results.ribs_of(volume)
+        before = released(self.results.ribs_of(volume), points)
         fixed = {**settled_points(before), **points}
         return self.jobs.start(
             volume, "label", lambda solved: with_corrections(solved, before, points), model=model, fixed=fixed

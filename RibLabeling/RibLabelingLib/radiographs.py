@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import slicer
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from riblabel.control_points import distances_to_line
 from riblabel.cxr.landmarks import LABELS
 from riblabel.revision import anchor_of, revise
 from riblabel.ribs import RibSet
@@ -45,6 +47,17 @@ def _dicom_file(volume: Any) -> str:
     uids = (volume.GetAttribute("DICOM.instanceUIDs") or "").split()
     database = getattr(slicer, "dicomDatabase", None)
     return (uids and database and database.fileForInstance(uids[0])) or volumes.source_file(volume)
+
+
+def released(ribs: RibSet, moved: Mapping[str, ArrayLike]) -> RibSet:
+    """A point that is put on another rib overrules that side's earlier corrections, which would now contradict it."""
+    sides = set()
+    for label, point in moved.items():
+        nearest = min(ribs, key=lambda rib: distances_to_line(np.array([point], dtype=float), rib.points)[0])
+        if nearest.label != label and (nearest.edited or nearest.reviewed):
+            sides.add(nearest.side)
+    free = (replace(rib, edited=False, reviewed=False) if rib.side in sides else rib for rib in ribs)
+    return replace(ribs, ribs=tuple(free))
 
 
 def settled_points(ribs: RibSet) -> dict[str, NDArray]:

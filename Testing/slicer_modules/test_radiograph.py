@@ -125,6 +125,16 @@ def test_the_command_lines_markups_lie_on_the_ribs_beside_the_same_file(a_panel,
     assert np.mean(np.array(ridge) > 0) >= 0.75, "ribs are brighter than the spaces between them"
 
 
+def test_a_shifted_side_outlasts_a_new_solution_until_a_point_contradicts_it(a_panel, the_demo_radiograph):
+    first = labelled(a_panel, the_demo_radiograph)
+    click(a_panel, a_panel.corrections.shift_buttons["left", -1])
+    kept = a_panel.logic.fix_points(a_panel.volume, {"R5": first["R5"].keypoint}).wait()
+    assert all(np.array_equal(kept[f"L{n - 1}"].points, first[f"L{n}"].points) for n in range(2, 10))
+    again = a_panel.logic.fix_points(a_panel.volume, {"L6": first["L6"].keypoint}).wait()
+    assert [rib.label for rib in again if rib.edited] == ["L6", "R5"]
+    assert np.median(distances_to_line(again["L5"].points, first["L5"].points)) < first.geometry.size[0] / 100
+
+
 def test_a_colour_picture_is_labelled(a_panel):
     import SimpleITK as sitk
 

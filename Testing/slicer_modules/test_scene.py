@@ -135,6 +135,27 @@ def test_slicers_own_tools_are_corrections_that_can_be_undone(a_panel, a_result)
     assert not a_panel.corrections.undo_button.enabled
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_curves_show_the_result_after_any_run_of_corrections(a_result, seed):
+    rng, original = np.random.default_rng(seed), a_result.ribs
+    steps = (
+        lambda label: a_result.edit(edits.set_number, label, int(rng.integers(1, 14))),
+        lambda label: a_result.edit(edits.delete, label),
+        lambda label: slicer.mrmlScene.RemoveNode(a_result.drawing.curves[label]),
+        lambda label: a_result.drawing.curves[label].AddControlPoint(rng.normal(0, 50, 3)),
+        lambda label: a_result.undo(),
+        lambda label: a_result.redo(),
+    )
+    for _ in range(25):
+        steps[rng.integers(len(steps))](str(rng.choice(a_result.ribs.labels)))
+        ribs, curves = a_result.ribs, slicer.util.getNodesByClass("vtkMRMLMarkupsCurveNode")
+        assert sorted(curve.GetName() for curve in curves) == sorted(ribs.labels)
+        assert max(miss_mm(a_result, rib, np.eye(4)) for rib in ribs) < 0.5
+    while a_result.history.can_undo:
+        a_result.undo()
+    assert a_result.ribs is original
+
+
 def test_an_edit_made_without_the_module_is_found_later(a_panel, a_result):
     from RibLabelingLib.result import Results
 

@@ -1,6 +1,8 @@
 """Runs in the child process: staying warm, Cancel, failures, and installing torch."""
 
+import json
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 import slicer
 
+import riblabel
 from Testing.slicer_standin.application import click, select_rows, settle, table_rows
 
 
@@ -109,6 +112,16 @@ def test_a_refusal_becomes_a_dialog_and_leaves_the_worker_warm(a_panel, a_result
     assert "mine." in the_user.messages.pop()
     assert a_panel.logic.jobs.worker.alive
     assert len(table_rows(a_panel)) == 24
+
+
+def test_the_panel_runs_another_model_file(a_panel, a_phantom, tmp_path):
+    shipped = Path(riblabel.__file__).parent / "models"
+    shutil.copy(shipped / "ct.pt", tmp_path / "mine.pt")
+    (tmp_path / "mine.json").write_text(json.dumps(json.loads((shipped / "ct.json").read_bytes()) | {"name": "mine"}))
+    a_panel.model_path.currentPath = str(tmp_path / "mine.pt")
+    settle(a_panel)
+    click(a_panel, a_panel.run_button)
+    assert a_panel.result.ribs.model.startswith("mine ")
 
 
 def test_a_change_during_a_run_is_not_overwritten(a_panel, a_result, the_user):
