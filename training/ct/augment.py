@@ -76,7 +76,7 @@ def augment(case: Case, settings: Augmentation, rng: np.random.Generator) -> Cas
     if drawn("kernel"):
         hu = scanner.sharpen(hu, rng.uniform(-0.5, 1.6))
     if drawn("noise"):
-        hu = scanner.add_noise(hu, 4 + rng.exponential(22), rng) + np.float32(rng.normal(0, 10))
+        hu = scanner.add_noise(hu, 4 + rng.exponential(26), rng) + np.float32(rng.normal(0, 10))
     if drawn("thick_slices"):
         hu = scanner.thick_slices(hu, rng.uniform(2.5, 6) / case.hu.spacing_mm, rng.random())
     case.hu = Volume(hu.clip(AIR_HU - 24, 3071).astype(np.int16), case.hu.origin, case.hu.spacing_mm)

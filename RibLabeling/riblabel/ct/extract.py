@@ -10,12 +10,14 @@ import SimpleITK as sitk
 from riblabel.ct.cage import assemble
 from riblabel.ct.inference import predict
 from riblabel.ct.model import load_model
-from riblabel.ct.preprocess import resample
+from riblabel.ct.orientation_check import contradiction
 from riblabel.ct.tracing import trace_pieces
+from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
+from riblabel.grid import geometry_of
 from riblabel.io.scan import Scan, read_scan
 from riblabel.progress import Progress, part, silent
-from riblabel.ribs import Geometry, RibSet
+from riblabel.ribs import RibSet
 
 
 def extract_ribs(
@@ -24,22 +26,33 @@ def extract_ribs(
     model: str | os.PathLike[str] | None = None,
     device: str | None = None,
     progress: Progress = silent,
-    series: str | None = None,
+    series: str | int | None = None,
     orientation: str | None = None,
 ) -> RibSet:
-    """The numbered rib centerlines of a CT scan, in its physical space (LPS mm)."""
+    """The numbered rib centerlines of a CT scan, in its physical space (LPS mm).
+
+    Raises ``InputError`` for a scan that is refused. ``series`` and ``orientation`` are as for ``read_scan``.
+    """
     progress(0.0, "Reading the scan")
     network = load_model(model, device)
     read = read_scan(scan, series=series, orientation=orientation)
-    image = read.image
     progress(0.1, "Resampling")
-    hu = resample(image)
+    hu = read.volume
     maps = predict(network, hu, part(progress, 0.2, 0.75))
     pieces = trace_pieces(maps, part(progress, 0.75, 0.95))
     progress(0.95, "Numbering ribs")
     ribs = assemble(pieces, hu)
+
+    def find_ribs(turned: Volume) -> RibSet:
+        progress(0.95, "Checking the orientation")
+        return assemble(trace_pieces(predict(network, turned)), turned)
+
+    if orientation is None and (turn := contradiction(hu, pieces, ribs, find_ribs)):
+        raise InputError(
+            f"The anatomy contradicts the header: the patient appears {turn}, so left and right cannot be known; "
+            "state the true orientation with --orientation."
+        )
     if not len(ribs):
         raise InputError("No ribs were found in this scan; check that it is a CT that shows part of the chest.")
     progress(1.0, "Done")
-    geometry = Geometry(image.GetSize(), image.GetSpacing(), image.GetOrigin(), image.GetDirection())
-    return replace(ribs, geometry=geometry, model=network.id, warnings=(*read.warnings, *ribs.warnings))
+    return replace(ribs, geometry=geometry_of(read.image), model=network.id, warnings=(*read.warnings, *ribs.warnings))

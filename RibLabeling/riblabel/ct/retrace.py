@@ -20,7 +20,7 @@ from riblabel.ct.response import Response
 from riblabel.ct.tracing import trace_piece
 from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
-from riblabel.io.scan import read_scan
+from riblabel.io.scan import Scan, read_scan
 from riblabel.ribs import RibSet, unnumbered_label
 
 CLICK_REACH_MM = 10.0
@@ -32,7 +32,7 @@ _ANY_RIB_MM = np.array([220.0, 260.0, 180.0])
 
 
 def trace_from_point(
-    image: sitk.Image, ribs: RibSet, point_lps: ArrayLike, *, model: str | os.PathLike[str] | None = None
+    image: sitk.Image | Scan, ribs: RibSet, point_lps: ArrayLike, *, model: str | os.PathLike[str] | None = None
 ) -> RibSet:
     """The result with the rib under this point added, and numbered where its neighbours decide that."""
     click = np.asarray(point_lps, dtype=float)
@@ -59,7 +59,9 @@ def trace_from_point(
     return edits.add_rib(ribs, describe(whole, unnumbered_label(whole.side, 0), 1.0, hu))
 
 
-def snap_to_bone(image: sitk.Image, ribs: RibSet, label: str, *, model: str | os.PathLike[str] | None = None) -> RibSet:
+def snap_to_bone(
+    image: sitk.Image | Scan, ribs: RibSet, label: str, *, model: str | os.PathLike[str] | None = None
+) -> RibSet:
     """The result with this rib's curve drawn to the middle of the bone. Where no bone is near, it stays."""
     if label not in ribs:
         raise InputError(f"There is no rib {label} to snap; choose one of the result's ribs.")
@@ -86,7 +88,7 @@ def _likely_extent(ribs: RibSet, click: NDArray) -> NDArray:
 
 
 def _maps_around(
-    image: sitk.Image, extent: NDArray, insist_near: NDArray, model: str | os.PathLike[str] | None
+    image: sitk.Image | Scan, extent: NDArray, insist_near: NDArray, model: str | os.PathLike[str] | None
 ) -> tuple[Volume, Maps]:
     box = np.array([extent.min(axis=0) - _CONTEXT_MM, extent.max(axis=0) + _CONTEXT_MM])
     hu = resample(read_scan(image).image, within=box)
