@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 from scipy.spatial import KDTree
 
 import riblabel
-from Testing.inputs.checks import index_to_lps, moved, rotation, voxels
+from Testing.inputs.checks import index_to_lps, moved, refusal, rotation, voxels
 from Testing.inputs.dicom_files import another_instance, ct_slices, enhanced, radiograph, write
 
 
@@ -84,6 +84,17 @@ def skewed_float_nifti_with_an_offset(chest, folder):
 )
 def test_an_awkward_ct_gives_the_clean_one_s_ribs(make, tolerance_mm, the_chest, the_clean_ribs, tmp_path):
     assert_same_ribs(riblabel.extract_ribs(make(the_chest, tmp_path)), the_clean_ribs, tolerance_mm)
+
+
+@pytest.mark.parametrize("claimed", ["LPI", "LAS", "RAS"], ids=["upside down", "front to back", "supine as prone"])
+def test_a_header_that_contradicts_the_anatomy_is_refused_until_the_orientation_is_stated(
+    claimed, the_chest, the_clean_ribs
+):
+    wrong = sitk.Image(the_chest)
+    wrong.SetDirection(sitk.DICOMOrientImageFilter.GetDirectionCosinesFromOrientation(claimed))
+    refusal("--orientation", riblabel.extract_ribs, wrong)
+    if claimed == "RAS":
+        assert_same_ribs(riblabel.extract_ribs(wrong, orientation="LPS"), the_clean_ribs, 0.1)
 
 
 def test_a_mirrored_negative_and_a_turned_picture_give_the_clean_radiograph_s_ribs(the_picture, tmp_path):

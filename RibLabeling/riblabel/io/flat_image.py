@@ -56,7 +56,7 @@ def show(values: NDArray, directions: str) -> NDArray:
     return turned[:: -1 if "H" in directions else 1, :: -1 if "R" in directions else 1]
 
 
-def geometry_of(image: sitk.Image | sitk.ImageFileReader) -> Geometry:
+def _as_one_slice(image: sitk.Image | sitk.ImageFileReader) -> Geometry:
     """The grid as one slice of a volume, which is how Slicer holds it."""
     axes = min(image.GetDimension(), 3)
     direction = np.eye(3)
@@ -80,10 +80,10 @@ def file_geometry(path: Path, reader_name: str, shape: tuple[int, ...]) -> Geome
             reader.SetFileName(name)
             reader.ReadImageInformation()
     except RuntimeError:
-        return geometry_of(sitk.Image([shape[1], shape[0]], sitk.sitkUInt8))
+        return _as_one_slice(sitk.Image([shape[1], shape[0]], sitk.sitkUInt8))
     finally:
         sitk.ProcessObject.SetGlobalWarningDisplay(shown)
-    return geometry_of(reader)
+    return _as_one_slice(reader)
 
 
 def read_picture(path: Path) -> StoredRadiograph:
@@ -131,7 +131,7 @@ def from_image(image: sitk.Image, source: str) -> StoredRadiograph:
     check_flat(image.GetSize())
     channels = image.GetNumberOfComponentsPerPixel()
     shape = image.GetSize()[1::-1] + (channels,) * (channels > 1)
-    stored = StoredRadiograph(sitk.GetArrayFromImage(image).reshape(shape), geometry_of(image), source)
+    stored = StoredRadiograph(sitk.GetArrayFromImage(image).reshape(shape), _as_one_slice(image), source)
     stored.inverted = metadata(image, "2050|0020") == "INVERSE" and metadata(image, "0028|0004") != "MONOCHROME1"
     # A spacing of exactly 1 is what ITK gives an image that has none.
     if image.GetSpacing()[:2] != (1, 1):
