@@ -9,10 +9,11 @@ from itertools import chain
 from pathlib import Path
 
 from riblabel.cxr.metrics import report
-from riblabel.cxr.model import load_model
+from riblabel.cxr.model import Model, load_model
 from riblabel.cxr.overview import render_overview
+from riblabel.cxr.view import judge_view
 from riblabel.errors import InputError
-from riblabel.io.radiograph import read_radiograph
+from riblabel.io.radiograph import Radiograph, read_radiograph
 from riblabel.models.files import shipped_path
 from training.cxr import datasets
 from training.cxr.cross_validation import cross_validate
@@ -32,7 +33,7 @@ def _prepare(args: argparse.Namespace) -> None:
     names = [scan.parent.name for scan, _ in cases]
     for index, (scan, labels) in enumerate(cases):
         slabs = datasets.slabs_of(scan, labels)
-        print(f"{names[index]}: {'prepared' if slabs else 'left out, since it lacks ribs 2 to 7'}")
+        print(f"{names[index]}: {'prepared' if slabs else 'left out, since it lacks ribs 3 to 7'}")
         if slabs:
             slabs.save(args.output / f"{names[index]}{f'-{index}' if names.count(names[index]) > 1 else ''}.npz")
 
@@ -72,12 +73,19 @@ def _consistency(args: argparse.Namespace) -> None:
     print(consistency_report(datasets.collection_images(args.data, args.split), args.model))
 
 
+def _is_upright_chest(model: Model, radiograph: Radiograph) -> bool:
+    try:
+        return not judge_view(model, radiograph).warnings
+    except InputError:
+        return False
+
+
 def _self_label(args: argparse.Namespace) -> None:
     model, labels, images = load_model(args.model), {}, datasets.collection_images(args.data, "train")
     (args.output / "overlays").mkdir(parents=True, exist_ok=True)
     for path, _ in images:
         radiograph = read_radiograph(path)
-        if len(ribs := self_label(model, radiograph.pixels)):
+        if _is_upright_chest(model, radiograph) and len(ribs := self_label(model, radiograph.pixels)):
             labels[path.name] = ribs
             render_overview(radiograph, ribs).save(args.output / "overlays" / f"{path.stem}.jpg")
     write_labels(labels, args.output / "radiographs.json")

@@ -14,11 +14,10 @@ from riblabel.io.radiograph import read_radiograph
 from riblabel.io.scan import read_scan
 from riblabel.ribs import RibSet
 from training.cxr.example import Example
-from training.cxr.projection import Beam, project_ribs
 from training.cxr.slabs import Slabs
 
-CT_LABELS = Path(__file__).parents[1] / "labels" / "ct"
-_NEEDED_RIBS = ("L2", "R2", "L7", "R7")
+_CT_LABELS = {"train": "ct", "test": "ct-test"}
+_NEEDED_RIBS = ("L3", "R3", "L7", "R7")
 
 
 def _cases_below(folder: Path, image_name: str) -> list[tuple[Path, Path]]:
@@ -64,7 +63,8 @@ def read_collection(data: Path, labels: Mapping[str, RibSet]) -> Iterator[Exampl
 def collection_cts(data: Path, split: str) -> list[tuple[Path, Path]]:
     """Each scan of one split that has labels in the repository, with those labels."""
     names = (row["case"] for row in _rows(data / "ct" / "cases.csv", split))
-    cases = [(data / "ct" / name / "ct.nii.gz", CT_LABELS / f"{name}.json") for name in names]
+    folder = Path(__file__).parents[1] / "labels" / _CT_LABELS[split]
+    cases = [(data / "ct" / name / "ct.nii.gz", folder / f"{name}.json") for name in names]
     return [(scan, labels) for scan, labels in cases if scan.exists() and labels.exists()]
 
 
@@ -75,10 +75,9 @@ def exported_cts(folder: Path) -> list[tuple[Path, Path]]:
 def slabs_of(scan: Path, labels: Path) -> Slabs | None:
     """None for a scan that does not hold the upper chest."""
     ribs = riblabel.load(labels)
-    if not all(label in ribs for label in _NEEDED_RIBS):
+    if not all(label in ribs and ribs[label].head_in_view for label in _NEEDED_RIBS):
         return None
-    slabs = Slabs.of(resample(read_scan(scan).image), ribs)
-    return slabs if len(project_ribs(slabs, Beam(), 256)) else None
+    return Slabs.of(resample(read_scan(scan).image), ribs)
 
 
 def read_slabs(folder: Path) -> list[Slabs]:

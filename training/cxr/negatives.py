@@ -9,14 +9,14 @@ from torch import Tensor
 from torch.nn import functional
 
 from training.cxr.dice import Dice
-from training.cxr.projection import Beam, attenuation, expose, project
+from training.cxr.projection import attenuation, expose
 from training.cxr.slabs import PIXEL_MM, SLAB_MM, Slabs
 
 _AXIAL_SLICES = 6
 
 
 def other_views(scans: Sequence[Slabs], size: int, device: torch.device) -> Tensor:
-    """Of each CT, (n, 1, size, size): lateral projections, axial slices, and the upper abdomen from the front."""
+    """Of each CT, (n, 1, size, size): lateral projections and axial slices."""
     views = []
     for index, slabs in enumerate(scans):
         water, dice = attenuation(slabs, device), Dice(index, 12, device)
@@ -26,8 +26,6 @@ def other_views(scans: Sequence[Slabs], size: int, device: torch.device) -> Tens
         rows = torch.linspace(0, water.shape[2] - 1, _AXIAL_SLICES).long()
         slices = water.sum(dim=1)[:, rows].permute(1, 2, 0)
         views.append((_square(slices, size).mT[:, None] / (1.5 * SLAB_MM)).clamp(0, 1))
-        below = project(water[:, :, int(0.8 * water.shape[2]) :], Beam(), size)
-        views.append(expose(below.expand(2, -1, -1, -1), gains[:2], 0.01))
     return torch.cat(views) if views else torch.zeros((0, 1, size, size), device=device)
 
 
@@ -39,13 +37,22 @@ def _square(planes: Tensor, size: int) -> Tensor:
     return functional.interpolate(padded[None], size=size, mode="area")[0]
 
 
-def reframed(images: Tensor, zoom: tuple[float, float], wander: float, dice: Dice) -> Tensor:
-    """A random part of each image, mirrored or not; a zoom below 1 enlarges."""
-    scale = dice.uniform(*zoom, (1,)) * dice.normal(0.1, (2,)).exp()
-    scale[:, 0] *= 1 - 2 * dice.chance(0.5, ())
-    theta = torch.cat([scale.diag_embed() + dice.normal(0.04, (2, 2)), dice.uniform(-wander, wander, (2, 1))], dim=2)
+def reframed(images: Tensor, half_size: tuple[float, float], middle: tuple[float, float], dice: Dice) -> Tensor:
+    """Roughly this part of each image, from -1 to 1 across it, and mirrored or not."""
+    size, centre = (torch.tensor(pair, device=dice.device) for pair in (half_size, middle))
+    scale = size * (dice.uniform(-0.25, 0.25, (1,)) + dice.normal(0.08, (2,))).exp()
+    theta = torch.cat([scale.diag_embed(), centre[:, None] + dice.uniform(-0.1, 0.1, (2, 1))], dim=2)
+    theta[:, :, :2] += dice.normal(0.05 * min(half_size), (2, 2))
+    theta[:, :1] *= 1 - 2 * dice.chance(0.5, (1, 1))
     grid = functional.affine_grid(theta, list(images.shape), align_corners=False)
     return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+
+def collimated(images: Tensor, dice: Dice) -> Tensor:
+    """Half of the images in a narrow field, with any shade beside it."""
+    x, y = dice.axes(images.shape[-1])
+    outside = ((x + dice.normal(0.05) * y + dice.normal(0.1)).abs() > dice.uniform(0.2, 0.9)) & dice.chance(0.5)
+    return torch.where(outside, dice.uniform(-0.7, 1.7).clamp(0, 1), images)
 
 
 def limbs(size: int, dice: Dice) -> Tensor:
@@ -53,13 +60,13 @@ def limbs(size: int, dice: Dice) -> Tensor:
     x, y = dice.axes(size)
     across = x + dice.normal(0.25) * y + dice.normal(0.2) + 0.06 * dice.field(3, size)
     width = dice.uniform(0.2, 0.9) * (1 + dice.normal(0.2) * y)
-    images = (1 - (across / width).square()).clamp(min=0).sqrt() * dice.uniform(0.2, 0.6)
+    images = (1 - (across / width).square()).clamp(min=0).sqrt() * dice.uniform(0.15, 0.45)
     joint = y - dice.uniform(-1.2, 1.2)
     for _ in range(4):
         radius = dice.uniform(0.04, 0.2) * (1 + torch.exp(-12 * joint.square()))
         depth = ((across - dice.normal(0.4) * width) / radius).square()
         bone = (1 - depth).clamp(min=0).sqrt() - 0.6 * (0.5 - depth).clamp(min=0).sqrt()
-        images = images + bone * (joint.abs() > 0.02) * dice.uniform(0.2, 0.6) * dice.chance(0.6)
+        images = images + bone * (joint.abs() > 0.02) * dice.uniform(0.1, 0.45) * dice.chance(0.6)
     return images.clamp(0, 1)
 
 

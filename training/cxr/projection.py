@@ -40,8 +40,8 @@ class Beam:
             random.uniform(1500, 2000) if standing else random.uniform(1000, 1500),
             bool(standing),
             random.normal(0, 4.5 * spread),
-            random.normal(5 if standing else 0, 7 * spread),
-            1 + random.uniform(-0.1, 0.16) * spread,
+            random.normal(2 if standing else -2, 7.5 * spread),
+            1 + random.uniform(-0.15, 0.13) * spread,
         )
 
     def map_at(self, depth_mm: NDArray) -> tuple[NDArray, NDArray]:
@@ -79,13 +79,12 @@ def _interpolation(positions: NDArray, count: int, like: Tensor) -> Tensor:
 
 def project_ribs(slabs: Slabs, beam: Beam, size: int) -> RibSet:
     """The ribs whose posterior part the scan holds whole, in the pixels of ``project``."""
+    paired = [number for number in range(1, 13) if {f"L{number}", f"R{number}"} <= slabs.lines.keys()]
+    midline = [(slabs.lines[f"L{number}"][0, 0] + slabs.lines[f"R{number}"][0, 0]) / 2 for number in paired]
     ribs = []
-    for label, line in slabs.lines.items():
+    for label, line in slabs.lines.items() if paired else ():
         number, outwards = int(label[1:]), 1 if label[0] == "L" else -1
-        opposite = slabs.lines.get(f"{'R' if outwards > 0 else 'L'}{number}")
-        if opposite is None:
-            continue
-        lateral = (line[:, 0] - (line[0, 0] + opposite[0, 0]) / 2) * outwards
+        lateral = (line[:, 0] - np.interp(number, paired, midline)) * outwards
         line = line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]
         gain, shift = beam.map_at(line[:, 2])
         course = (line[:, :2] * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2

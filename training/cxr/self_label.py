@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from riblabel.cxr.assemble import assemble
+from riblabel.cxr.assemble import assemble, top_is_missing
 from riblabel.cxr.landmarks import LABELS, control_points, keypoint_of
 from riblabel.cxr.look import look_at
 from riblabel.cxr.metrics import pixel_size_mm
@@ -26,7 +26,7 @@ COPIES = (
 )
 _AGREEMENT_MM = 5.0
 _FEWEST_AGREEING = 4
-_LEAST_CONFIDENCE = 0.6
+_LEAST_CONFIDENCE = 0.5
 _FEWEST_RIBS = 10
 
 
@@ -38,8 +38,9 @@ def self_label(model: Model, pixels: NDArray) -> RibSet:
 @torch.inference_mode()
 def _find_ribs(model: Model, pixels: NDArray) -> RibSet:
     look = look_at(model.net, pixels)
-    ribs, _ = assemble(look, place(model.field, look.heat, model.net.config.stride, {}), (), look.frame.to_image)
-    return RibSet("CXR", tuple(ribs))
+    placement = place(model.field, look.heat, model.net.config.stride, look.courses_at, {})
+    ribs, absent = assemble(look, placement, (), look.frame.to_image)
+    return RibSet("CXR", () if top_is_missing(absent) else tuple(ribs))
 
 
 def consensus(results: Sequence[RibSet]) -> RibSet:
@@ -47,7 +48,7 @@ def consensus(results: Sequence[RibSet]) -> RibSet:
     kept = []
     for label in LABELS:
         found = [result[label] for result in results if label in result]
-        found = [rib for rib in found if not rib.inferred and not rib.cut]
+        found = [rib for rib in found if not rib.notes and not rib.cut]
         if len(found) < _FEWEST_AGREEING:
             continue
         points = np.array([rib.keypoint for rib in found])

@@ -53,7 +53,11 @@ class Slabs:
             ]
         ).transpose(2, 0, 1, 3)
         middle = hu.index_to_lps((np.array([rows, depth, columns]) - 1) / 2)
-        lines = {rib.label: (rib.points - middle)[:, [0, 2, 1]] * (1, -1, 1) for rib in ribs if rib.number}
+        lines = {
+            rib.label: (rib.points - middle)[:, [0, 2, 1]] * (1, -1, 1)
+            for rib in ribs
+            if rib.number and rib.head_in_view
+        }
         return cls(np.ascontiguousarray(stored), lines)
 
     def save(self, path: Path) -> None:

@@ -14,14 +14,16 @@ from training.cxr.appearance import vary
 from training.cxr.batches import Batches, Sampling
 from training.cxr.dice import Dice
 from training.cxr.example import Example
-from training.cxr.negatives import limbs, other_views, reframed, textures
+from training.cxr.negatives import collimated, limbs, other_views, reframed, textures
 from training.cxr.slabs import Slabs
 from training.cxr.warp import Augmentation
 from training.loop import Optimisation, fit
 
-_CHESTS = Sampling(projections=6, radiographs=26, drawing_every=2, projections_per_ct=6)
+_CHESTS = Sampling(projections=6, radiographs=34, drawing_every=2, projections_per_ct=6)
 _FRAMING = Augmentation(cage_width=(0.4, 0.98), cut=0.2, appearance=False)
-_EACH_KIND = 5
+_EACH_KIND = 4
+_PARTS = (((0.3, 0.3), (0.6, -0.65)), ((0.25, 0.75), (0.45, 0.0)), ((0.65, 0.2), (0.0, 0.8)))
+"""A shoulder, one lung and the upper abdomen: they have the grain of real radiographs, which the others lack."""
 _SIZE = 96
 
 
@@ -58,7 +60,8 @@ def train_view(
 
 def _negatives(chests: Tensor, others: Tensor, step: int, device: torch.device) -> Tensor:
     dice = Dice(step, _EACH_KIND, device)
-    kinds = [limbs(_SIZE, dice), textures(_SIZE, dice), reframed(chests[-_EACH_KIND:], (0.12, 0.28), 0.7, dice)]
+    kinds = [collimated(limbs(_SIZE, dice), dice), collimated(textures(_SIZE, dice), dice)]
+    kinds += [reframed(chests[-_EACH_KIND:], *part, dice) for part in _PARTS]
     if len(others):
-        kinds += [reframed(others[dice.pick(len(others))], (0.7, 1.25), 0.15, dice) for _ in range(2)]
+        kinds += [reframed(others[dice.pick(len(others))], (0.9, 0.95), (0, 0), dice) for _ in range(3)]
     return torch.cat(kinds)

@@ -23,7 +23,7 @@ class Augmentation:
     aspect: float = 0.08
     shift: float = 0.035
     rotation_degrees: float = 4.5
-    elastic: float = 0.012
+    elastic: float = 0.016
     mirror: float = 0.5
     cut: float = 0.14
     """The chance of a field that cuts off part of the cage."""

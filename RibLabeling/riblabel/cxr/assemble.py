@@ -11,18 +11,20 @@ from riblabel.control_points import from_control_points
 from riblabel.cxr.centerlines import trace_courses
 from riblabel.cxr.landmarks import LABELS, keypoint_of
 from riblabel.cxr.look import Look
+from riblabel.cxr.rules import miscounted
 from riblabel.cxr.solve import Placement
 from riblabel.ribs import Rib
 
-INFERRED_CONFIDENCE = 0.5
-"""The most that a rib placed from its neighbours can have."""
+UNSURE = 0.45
+"""The highest confidence of a rib that was placed from its neighbours, or whose count cannot be trusted."""
 
 _UNSEEN_ABOVE = 0.5
 _ON_RIB_MM = 4.0
 _SNAP_MM = 9.0
 _EDGE_MM = 25.0
-_CONFIDENCE_REACH_MM = np.array([15.0, 10.0])
+_CONFIDENCE_REACH_MM = np.array([20.0, 11.0])
 _INFERRED_NOTE = "Placed from its neighbours; the rib itself was not seen clearly."
+_UNEVEN_NOTE = "The ribs down to here are unevenly spaced or not level with the other side; the number may be one off."
 
 
 def assemble(
@@ -31,6 +33,7 @@ def assemble(
     """The ribs, and for each other label why it has none."""
     seeds, mm = np.nan_to_num(placement.refined), placement.mm_per_pixel
     courses = trace_courses(look, seeds, mm)
+    suspect = miscounted(np.where(look.frame.shows(placement.refined)[:, None, None], courses.controls, np.nan))
     ribs, absent = [], {}
     for index, label in enumerate(LABELS):
         number, seed = int(label[1:]), seeds[index]
@@ -51,20 +54,26 @@ def assemble(
         share = look.share_near(index, keypoint, _CONFIDENCE_REACH_MM / mm)
         confidence = 1.0 if is_fixed else min(float(courses.numbers[index, number - 1]), share, 1.0)
         inferred |= bool(off_rib) and not is_fixed
+        uneven = suspect[index] and not is_fixed
         ribs.append(
             Rib(
                 label,
                 to_stored(line[first : last + 1]),
-                min(confidence, INFERRED_CONFIDENCE) if inferred else confidence,
+                min(confidence, UNSURE) if inferred or uneven else confidence,
                 to_stored(keypoint),
                 inferred=inferred,
                 head_in_view=bool(first == 0),
                 cut=len(shown) < len(line),
-                notes=(_INFERRED_NOTE,) if inferred else (),
+                notes=(_INFERRED_NOTE,) * inferred + (_UNEVEN_NOTE,) * bool(uneven),
                 edited=is_fixed,
             )
         )
     return ribs, absent
+
+
+def top_is_missing(absent: Collection[str]) -> bool:
+    """Then the numbers rest on the look of the ribs alone, not on a count."""
+    return "L2" in absent and "R2" in absent
 
 
 def _absence(look: Look, placement: Placement, index: int, keypoint: NDArray, points_shown: int) -> str | None:

@@ -31,7 +31,7 @@ def trace_courses(look: Look, seeds: NDArray, mm_per_pixel: float) -> Courses:
     Every point along a first guess states the whole course. It counts most close to itself, and only as far
     as its course passes the place where the seed's does.
     """
-    _, controls = look.ribs_at(seeds)
+    controls = look.courses_at(seeds)
     ribs = np.arange(len(seeds))
     beside_seed = np.linalg.norm(controls - seeds[:, None], axis=-1).argmin(axis=1)
     anchors = controls[ribs, beside_seed]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import SimpleITK as sitk
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from riblabel.cxr.assemble import assemble
+from riblabel.cxr.assemble import UNSURE, assemble, top_is_missing
 from riblabel.cxr.landmarks import LABELS
 from riblabel.cxr.look import look_at
 from riblabel.cxr.model import load_model
@@ -21,7 +22,7 @@ from riblabel.cxr.view import NOT_A_CHEST, judge_view
 from riblabel.errors import InputError
 from riblabel.io.radiograph import Radiograph, read_radiograph
 from riblabel.progress import Progress, silent
-from riblabel.ribs import Rib, RibSet
+from riblabel.ribs import RibSet
 
 _FEWEST_RIBS_SEEN = 3
 _FAINTEST_HEAT = 0.02
@@ -61,10 +62,12 @@ def label_radiograph(
         pinned = {
             index: look.frame.from_image(point) for index, point in _fixed_points(fixed or {}, radiograph).items()
         }
-        placement = place(trained.field, look.heat, trained.net.config.stride, pinned)
+        placement = place(trained.field, look.heat, trained.net.config.stride, look.courses_at, pinned)
         ribs, absent = assemble(look, placement, pinned, to_stored)
     if not ribs:
         raise InputError(NOT_A_CHEST)
+    if not fixed and (top_is_missing(absent) or not placement.exact):
+        ribs = [replace(rib, confidence=min(rib.confidence, UNSURE)) for rib in ribs]
     stored_pixel = np.sqrt(abs(np.linalg.det(radiograph.shown_to_stored)))
     details = {
         "spacing_mm": radiograph.spacing and float(radiograph.spacing / stored_pixel),
@@ -74,7 +77,7 @@ def label_radiograph(
         "inverted": view.inverted,
         "steps": _steps(placement, to_stored, absent),
     }
-    warnings = (*radiograph.warnings, *view.warnings, *_doubts(ribs, absent, placement.exact))
+    warnings = (*radiograph.warnings, *view.warnings, *_doubts(absent, placement.exact))
     progress(1, "Done")
     return RibSet("CXR", tuple(ribs), warnings, "model", absent, radiograph.geometry, trained.name, details)
 
@@ -110,16 +113,12 @@ def _steps(placement: Placement, to_stored: Callable[[NDArray], NDArray], absent
     }
 
 
-def _doubts(ribs: Sequence[Rib], absent: Mapping[str, str], exact: bool) -> list[str]:
+def _doubts(absent: Mapping[str, str], exact: bool) -> list[str]:
     warnings = []
-    if doubtful := [rib.label for rib in ribs if rib.doubtful]:
-        warnings.append(
-            f"The numbers of {', '.join(doubtful)} are in doubt; check them by counting from the first rib."
-        )
     if not exact:
         warnings.append("The image allows too many ways to number the ribs to try them all; check every rib.")
-    if "L2" in absent and "R2" in absent:
-        warnings.append("The top of the chest is out of view, so the ribs could not be counted from the first one.")
+    if top_is_missing(absent):
+        warnings.append("The top of the chest was not seen, so the ribs could not be counted from the first one.")
     if missing := [label for label, reason in absent.items() if reason == "not found"]:
         warnings.append(f"Not found: {', '.join(missing)}.")
     return warnings

@@ -38,6 +38,9 @@ class Look:
         mean = (course + self._mirrored(mirrored)) / 2
         return numbers.reshape(*points.shape[:-1], -1), mean.reshape(*points.shape[:-1], -1, 2)
 
+    def courses_at(self, points: NDArray) -> NDArray:
+        return self.ribs_at(points)[1]
+
     def share_near(self, index: int, point: NDArray, reach: NDArray) -> float:
         """How much of a key point's heat lies within ``reach`` (x, y) of a point; a whole peak counts as 1."""
         config = self._net.config

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from riblabel.crf.astar import best_selection
-from riblabel.crf.field import REFINE, Energy, Field, Hypotheses
+from riblabel.crf.field import REFINE, Field, Hypotheses
 from riblabel.crf.refine import refine
 from riblabel.cxr.hypotheses import find_hypotheses
 from riblabel.cxr.landmarks import NUMBERS
+from riblabel.cxr.rules import heads_of, with_rules
 
 _RENUMBERED_HEAT = 0.6
 """With fixed points, how well a rib that the network numbered otherwise serves, for each step in number."""
-_SAME_RIB_MM = 7.0
-_DISORDER_ENERGY = 100.0
 _BEYOND_IMAGE = 0.75
 """Refinement also looks this share of the square beyond each edge, so that a rib out of view can land there."""
 
@@ -43,8 +42,10 @@ def millimetres_per_pixel(field: Field, hypotheses: Hypotheses) -> float:
     return 1 / float(np.clip(field.statistics.scale_of(hypotheses.positions[:, 0], hypotheses.heat[:, 0]), 0.05, 20))
 
 
-def place(field: Field, heat: NDArray, stride: int, fixed: Mapping[int, NDArray]) -> Placement:
-    """``fixed`` maps a key point's index to a position that it must keep."""
+def place(
+    field: Field, heat: NDArray, stride: int, courses_at: Callable[[NDArray], NDArray], fixed: Mapping[int, NDArray]
+) -> Placement:
+    """``courses_at`` gives the control points of the rib beneath each point; ``fixed`` has positions by index."""
     hypotheses = find_hypotheses(heat, stride)
     scale = millimetres_per_pixel(field, hypotheses)
     if fixed:
@@ -54,7 +55,7 @@ def place(field: Field, heat: NDArray, stride: int, fixed: Mapping[int, NDArray]
             hypotheses.heat[index] = -1
             hypotheses.heat[index, 0] = 1
     scaled = replace(hypotheses, positions=hypotheses.positions * scale)
-    energy = _in_order(field.energy(scaled), scaled)
+    energy = with_rules(field.energy(scaled), scaled.positions, heads_of(courses_at(hypotheses.positions)) * scale)
     energy.unary[list(fixed), REFINE] = np.inf
     solution = best_selection(energy)
     size = heat.shape[-1] * stride
@@ -68,17 +69,3 @@ def _open_to_renumbering(heat: NDArray) -> NDArray:
     steps = np.abs(np.subtract.outer(NUMBERS, NUMBERS))
     mixing = np.where(steps <= 2, _RENUMBERED_HEAT**steps, 0).astype(heat.dtype)
     return (mixing @ heat.reshape(2, len(NUMBERS), -1)).reshape(heat.shape)
-
-
-def _in_order(energy: Energy, hypotheses: Hypotheses) -> Energy:
-    """With a high price on a rib that does not lie below the ribs before it, whatever the learned weights say.
-
-    Ribs 2 and 3 are let off: they may be level at the apex, where their key points lie side by side.
-    """
-    count = len(NUMBERS)
-    pairs = np.array([(a, a + step) for step in (1, 2) for a in range(2 * count) if a % count + step < count])
-    upper, lower = hypotheses.positions[pairs.T]
-    vectors = lower[:, None] - upper[:, :, None]
-    least_drop = np.where(pairs[:, 1] % count == 1, -_SAME_RIB_MM, _SAME_RIB_MM)[:, None, None]
-    disorder = np.pad((vectors[..., 1] < least_drop) * _DISORDER_ENERGY, ((0, 0), (1, 0), (1, 0)))
-    return Energy(energy.unary, np.vstack([energy.pairs, pairs]), np.concatenate([energy.binary, disorder]))

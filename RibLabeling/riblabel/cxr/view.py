@@ -47,6 +47,7 @@ class View:
         return warnings
 
 
+@torch.inference_mode()
 def judge_view(model: Model, radiograph: Radiograph) -> View:
     """By the votes of the thumbnail in all eight poses. Raises ``InputError`` for what is no frontal chest."""
     pixels = radiograph.pixels
