@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from riblabel.ct.foveal_net import FovealNet, NetConfig
-from riblabel.ct.inference import predict
+from riblabel.ct.inference import Prediction, predict
 from riblabel.ct.model import Model, for_inference, load_model
 from riblabel.ct.pyramid import Pyramid
 from riblabel.ct.volume import Volume
@@ -46,19 +46,19 @@ def test_tiles_of_any_size_give_the_numbers_of_one_dense_pass(config, tile_cells
         patches = [pyramid.patch(level, [0] * 3, pyramid.cells)[None] for level in range(config.levels)]
         dense = a_random_net(config)(patches)[0][0].exp().numpy()
     model = Model(for_inference(a_random_net(config)), torch.device("cpu"), "")
-    maps = predict(model, hu, gate=0, tile_cells=tile_cells)
+    maps = Prediction(model, hu).everywhere(gate=0, tile_cells=tile_cells)
     assert dense[1].std() > 0.01
     for volume, expected in ((maps.rib, 1 - dense[0]), (maps.first, dense[1]), (maps.twelfth, dense[2])):
-        np.testing.assert_allclose(volume.array, expected, atol=2e-4)
+        np.testing.assert_allclose(volume.array, expected, atol=5e-4)  # the maps hold half floats
 
 
 def test_the_fine_level_runs_near_ribs_alone_and_loses_none(a_real_chest):
     hu = a_real_chest[0]
     slab = Volume(hu.array[90:130], hu.origin, hu.spacing_mm)
-    gated, everywhere = (predict(load_model(), slab, **options).rib.array for options in ({}, {"gate": 0}))
+    gated, everywhere = (Prediction(load_model(), slab).everywhere(**options).rib.array for options in ({}, {"gate": 0}))
     ran = gated != 0
     assert ran.mean() < 0.1
-    np.testing.assert_allclose(gated[ran], everywhere[ran], atol=1e-4)
+    np.testing.assert_allclose(gated[ran], everywhere[ran], atol=5e-4)
     assert ran[everywhere > 0.5].mean() > 0.98
 
 
@@ -66,8 +66,11 @@ def test_the_fine_level_runs_at_a_click_whatever_the_coarse_levels_say():
     hu = some_voxels()
     model = Model(for_inference(a_random_net(CONFIGS[1])), torch.device("cpu"), "")
     click = np.array([[30.0, 30.0, 30.0]])
-    assert not predict(model, hu, gate=2).rib.array.any()
-    assert predict(model, hu, gate=2, insist_near=click).rib.nearest(click)[0] > 0
+    prediction = Prediction(model, hu)
+    assert not prediction.everywhere(gate=2).rib.array.any()
+    expected = Prediction(model, hu).everywhere(gate=0).rib.nearest(click)[0]
+    assert prediction.near(click).rib.nearest(click)[0] == pytest.approx(expected, abs=5e-4)
+    assert expected > 0.01
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

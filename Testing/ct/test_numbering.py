@@ -63,6 +63,7 @@ def test_sides_are_paired_across_a_tilted_spine(a_cage):
     tilt = Rotation.from_euler("y", 28, degrees=True)
     ribs = [replace(rib, points=tilt.apply(rib.points.copy())) for rib in a_cage[1] if rib.label != "R5"]
     tissue = grid_around([rib.points for rib in ribs], 50)
+    tissue.array[...] = 300
     assert_same(numbered(ribs, ideal_maps(ribs, tissue), tissue), ribs)
 
 

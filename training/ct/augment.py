@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from riblabel.ct.bone import runs
 from riblabel.ct.volume import AIR_HU, Volume
 from training.ct import clutter, pathology, scanner
 from training.ct.case import Case
@@ -100,7 +101,7 @@ def _drop_unseen(case: Case, centre: NDArray, radius_mm: float) -> None:
     pieces = []
     for line in case.lines:
         inside = np.linalg.norm(line.points[:, :2] - centre[:2], axis=1) < radius_mm
-        for run in np.split(np.arange(len(inside)), np.flatnonzero(np.diff(inside)) + 1):
-            if inside[run[0]] and len(run) > 2:
-                pieces.append(replace(line, points=line.points[run], has_head=line.has_head and run[0] == 0))
+        for start, end in runs(inside):
+            if end - start > 2:
+                pieces.append(replace(line, points=line.points[start:end], has_head=line.has_head and start == 0))
     case.lines = pieces

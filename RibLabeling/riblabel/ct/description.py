@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
+from riblabel.ct import bone
+from riblabel.ct.classes import USUAL_LENGTH_MM
 from riblabel.ct.field_of_view import ends_at_edge, outside
 from riblabel.ct.piece import Piece
-from riblabel.ct.volume import AIR_HU, Volume
+from riblabel.ct.volume import Volume
 from riblabel.ribs import Rib
 
 STUMP_MM = 45
 _SHORTEST_BRIDGE_MM = 5
-_BONE_HU = 110
-_AROUND_MM = np.vstack([np.zeros(3), 1.5 * np.eye(3), -1.5 * np.eye(3), 3 * np.eye(3), -3 * np.eye(3)])
+_SHORT_BELOW = 0.8
 
 
 def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
@@ -23,17 +26,36 @@ def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
     leaves = bool(unseen[5:-5].sum() > _SHORTEST_BRIDGE_MM)
     starts_cut, ends_cut = ends_at_edge(hu, points[::-1]), ends_at_edge(hu, points)
     head = piece.head_probability > 0.5
-    boneless = hu.nearest(points[:, None] + _AROUND_MM, AIR_HU).max(axis=1) < _BONE_HU
-    bridged = _stretches(boneless | (piece.response < 0.2))
+    densest = bone.densest(hu, points)
+    bridged = _stretches(bone.gaps(densest) | (piece.response < 0.2))
+    faint = np.interp((densest[~unseen] < bone.BONE_HU).sum() / len(points), [0.15, 0.5], [1.0, 0.65])
     notes = [
         *(["The head is out of view." if starts_cut else "The head was not found."] if not head else []),
         *(["Cut by the field of view."] if ends_cut or leaves else []),
         *(f"No bone seen from {start:.0f} to {end:.0f} mm; bridged." for start, end in bridged),
         *(["A stump rib."] if head and not ends_cut and piece.length_mm < STUMP_MM and label[1] != "c" else []),
     ]
-    confidence = certainty * trace_quality(piece, unseen) * (1.0 if head or starts_cut else 0.85)
+    confidence = certainty * float(faint) * trace_quality(piece, unseen) * (1.0 if head or starts_cut else 0.85)
     cut = ends_cut or leaves or (starts_cut and not head)
     return Rib(label, points, round(confidence, 3), head_in_view=head, cut=cut, bridged=bridged, notes=tuple(notes))
+
+
+def with_length_doubts(ribs: list[Rib]) -> list[Rib]:
+    """A rib that ends well before its neighbours and its partner lead one to expect may be traced short."""
+    whole = {rib.label: rib for rib in ribs if rib.number and rib.number <= 12 and rib.head_in_view and not rib.cut}
+    sizes = {label: rib.length / USUAL_LENGTH_MM[int(label[1:])] for label, rib in whole.items()}
+    size = np.median([size for label, size in sizes.items() if label[1:] != "12"] or [0])
+
+    def doubted(rib: Rib) -> Rib:
+        # Twelfth ribs are of any length, so only the partner says anything.
+        partner = sizes.get("RL"[rib.side == "right"] + rib.label[1:], 0)
+        expected = 0.9 * partner if rib.number == 12 else max(0.93 * size, min(partner, 1.1 * size))
+        if rib.label not in sizes or sizes[rib.label] >= _SHORT_BELOW * expected:
+            return rib
+        note = "Shorter than expected; check where it ends."
+        return replace(rib, confidence=round(0.7 * rib.confidence, 3), notes=(*rib.notes, note))
+
+    return [doubted(rib) for rib in ribs]
 
 
 def trace_quality(piece: Piece, unseen: NDArray | None = None) -> float:
@@ -45,6 +67,5 @@ def trace_quality(piece: Piece, unseen: NDArray | None = None) -> float:
 
 def _stretches(missing: NDArray) -> tuple[tuple[float, float], ...]:
     """The runs of a mask along a rib that are long enough to tell, and have rib on both sides."""
-    edges = np.flatnonzero(np.diff(np.r_[0, missing, 0])).reshape(-1, 2)
-    inner = [(start, end) for start, end in edges if start > 0 and end < len(missing)]
+    inner = [(start, end) for start, end in bone.runs(missing) if start > 0 and end < len(missing)]
     return tuple((float(start), float(end - 1)) for start, end in inner if end - start >= _SHORTEST_BRIDGE_MM)

@@ -11,6 +11,7 @@ from riblabel.ct.cage import assemble
 from riblabel.ct.inference import predict
 from riblabel.ct.model import load_model
 from riblabel.ct.orientation_check import contradiction
+from riblabel.ct.predictions import new_prediction
 from riblabel.ct.tracing import trace_pieces
 from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
@@ -38,7 +39,7 @@ def extract_ribs(
     read = read_scan(scan, series=series, orientation=orientation)
     progress(0.1, "Resampling")
     hu = read.volume
-    maps = predict(network, hu, part(progress, 0.2, 0.75))
+    maps = new_prediction(read, network, part(progress, 0.2, 0.75)).maps
     pieces = trace_pieces(maps, part(progress, 0.75, 0.95))
     progress(0.95, "Numbering ribs")
     ribs = assemble(pieces, hu)
@@ -48,9 +49,10 @@ def extract_ribs(
         return assemble(trace_pieces(predict(network, turned)), turned)
 
     if orientation is None and (turn := contradiction(hu, pieces, ribs, find_ribs)):
+        stated = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(read.image.GetDirection())
         raise InputError(
-            f"The anatomy contradicts the header: the patient appears {turn}, so left and right cannot be known; "
-            "state the true orientation with --orientation."
+            f"The anatomy contradicts the header ({stated}): the patient appears {turn}, so left and right cannot be "
+            "known; state the true orientation with --orientation."
         )
     if not len(ribs):
         raise InputError("No ribs were found in this scan; check that it is a CT that shows part of the chest.")

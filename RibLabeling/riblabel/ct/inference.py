@@ -21,74 +21,90 @@ from riblabel.progress import Progress, silent
 
 GATE = 0.1
 """The coarse rib probability from which the fine level runs."""
-INSIST_MM = 15.0
+NEAR_MM = 15.0
 TILE_CELLS = 144
 TISSUE_HU = -150
 
 
-@torch.inference_mode()
-def predict(
-    model: Model,
-    hu: Volume,
-    progress: Progress = silent,
-    *,
-    gate: float = GATE,
-    tile_cells: int = TILE_CELLS,
-    insist_near: NDArray | None = None,
-) -> Maps:
-    """The network's maps on the scan's grid. Valid convolutions make them the same for any tile size.
+class Prediction:
+    """The network's maps on a scan's grid, zero wherever its fine level has not run."""
 
-    Near the LPS points ``insist_near`` the fine level runs whatever the coarse ones say.
-    """
-    net, fold = model.net, model.net.config.fold
-    pyramid = Pyramid(hu.array, net.config)
-    # Pages of these that hold no rib are never touched, so they take no memory.
-    rib, first, twelfth = (np.zeros(pyramid.cells * fold, np.float32) for _ in range(3))
-    coarse = np.zeros((*pyramid.cells // 2, COARSE_CHANNELS), np.float32)
-    cell_mm = 2 * fold * hu.spacing_mm
-    insisted = Volume(np.zeros(coarse.shape[:3], bool), hu.origin + (cell_mm - hu.spacing_mm) / 2, cell_mm)
-    for point in () if insist_near is None else insist_near:
-        insisted.array[insisted.box_around(point, INSIST_MM)] = True
-    tiles = list(_tiles(hu.array, pyramid, tile_cells))
-    for done, (start, size) in enumerate(tiles):
-        progress(done / len(tiles), "Looking for ribs")
-        context = coarse_context(model, pyramid, start, size)
-        described = net.describe(context)[0]
-        cells = tuple(map(slice, start // 2, (start + size) // 2))
-        coarse[cells] = described.permute(1, 2, 3, 0).cpu().numpy()
-        likely = 1 - described[NAME].softmax(dim=0)[BACKGROUND] >= gate
-        likely |= torch.from_numpy(insisted.array[cells]).to(model.device)
-        if not likely.any():
-            continue
-        progress((done + 0.5) / len(tiles), "Looking for ribs")
-        low, high = _aligned_bounds(likely.cpu().numpy(), 1)
-        wanted = likely[tuple(map(slice, low, high))]
-        for axis in range(3):
-            wanted = wanted.repeat_interleave(2, axis)
-        patch = pyramid.patch(0, start + 2 * low, 2 * (high - low)).to(model.device)
-        p = fine_probabilities(net, patch, context[(0, slice(None), *map(slice, low, high + 2))], wanted).cpu().numpy()
-        corners = np.ravel_multi_index(tuple(((wanted.nonzero().cpu().numpy() + start + 2 * low) * fold).T), rib.shape)
-        voxels = corners[:, None] + np.ravel_multi_index(tuple(np.indices((fold,) * 3).reshape(3, -1)), rib.shape)
-        for target, values in ((rib, 1 - p[..., BACKGROUND]), (first, p[..., FIRST]), (twelfth, p[..., TWELFTH])):
-            target.ravel()[voxels] = values
+    def __init__(self, model: Model, hu: Volume) -> None:
+        self.model, self.hu = model, hu
+        self._pyramid = Pyramid(hu.array, model.net.config)
+        fold = model.net.config.fold
+        cell_mm = 2 * fold * hu.spacing_mm
+        coarse = np.zeros((*self._pyramid.cells // 2, COARSE_CHANNELS), np.float32)
+        rib, first, twelfth = (replace(hu, array=np.zeros(self._pyramid.cells * fold, np.float16)) for _ in range(3))
+        self.maps = Maps(rib, first, twelfth, Volume(coarse, hu.origin + (cell_mm - hu.spacing_mm) / 2, cell_mm))
 
-    return Maps(
-        replace(hu, array=rib), replace(hu, array=first), replace(hu, array=twelfth), replace(insisted, array=coarse)
-    )
+    def everywhere(self, progress: Progress = silent, *, gate: float = GATE, tile_cells: int = TILE_CELLS) -> Maps:
+        """Run over the whole patient. Valid convolutions make the maps the same for any tile size."""
+        fold = self.model.net.config.fold
+        tiles = list(_tiles(self.hu.array[::fold, ::fold, ::fold] > TISSUE_HU, self._alignment, tile_cells))
+        for done, (start, size) in enumerate(tiles):
+            progress(done / len(tiles), "Looking for ribs")
+            context = self._run_coarse(start, size)
+            progress((done + 0.5) / len(tiles), "Looking for ribs")
+            names = torch.from_numpy(self.maps.coarse.array[_cells(start, size)][..., NAME]).permute(3, 0, 1, 2)
+            self._run_fine(start, context, (1 - names.softmax(dim=0)[BACKGROUND] >= gate).numpy())
+        return self.maps
+
+    def near(self, points: NDArray) -> Maps:
+        """Run the fine level round these LPS points, whatever the coarse levels say there."""
+        wanted = np.zeros(self.maps.coarse.array.shape[:3], bool)
+        for point in points:
+            wanted[replace(self.maps.coarse, array=wanted).box_around(point, NEAR_MM)] = True
+        for start, size in _tiles(wanted, self._alignment // 2, TILE_CELLS // 2):
+            self._run_fine(2 * start, self._run_coarse(2 * start, 2 * size), wanted[_cells(2 * start, 2 * size)])
+        return self.maps
+
+    @property
+    def _alignment(self) -> int:
+        return self.model.net.config.alignment
+
+    @torch.inference_mode()
+    def _run_coarse(self, start: NDArray, size: NDArray) -> Tensor:
+        net = self.model.net
+        patches = [self._pyramid.patch(level, start, size)[None] for level in range(1, net.config.levels)]
+        context = net.context([patch.to(self.model.device) for patch in patches])
+        self.maps.coarse.array[_cells(start, size)] = net.describe(context)[0].permute(1, 2, 3, 0).cpu().numpy()
+        return context[0]
+
+    @torch.inference_mode()
+    def _run_fine(self, start: NDArray, context: Tensor, coarse_cells: NDArray) -> None:
+        if not coarse_cells.any():
+            return
+        low, high = _aligned_bounds(coarse_cells, 1)
+        wanted = coarse_cells[tuple(map(slice, low, high))].repeat(2, 0).repeat(2, 1).repeat(2, 2)
+        patch = self._pyramid.patch(0, start + 2 * low, 2 * (high - low)).to(self.model.device)
+        context = context[(slice(None), *map(slice, low, high + 2))]
+        p = fine_probabilities(self.model.net, patch, context, torch.from_numpy(wanted).to(self.model.device))
+        p[..., BACKGROUND] = 1 - p[..., BACKGROUND]
+        values = p.half().cpu().numpy()
+
+        maps, fold = self.maps, self.model.net.config.fold
+        shape = maps.rib.array.shape
+        corners = np.ravel_multi_index(tuple(((np.argwhere(wanted) + start + 2 * low) * fold).T), shape)
+        voxels = corners[:, None] + np.ravel_multi_index(tuple(np.indices((fold,) * 3).reshape(3, -1)), shape)
+        for target, channel in ((maps.rib, BACKGROUND), (maps.first, FIRST), (maps.twelfth, TWELFTH)):
+            target.array.ravel()[voxels] = values[..., channel]
 
 
-def coarse_context(model: Model, pyramid: Pyramid, start: NDArray, size: NDArray) -> Tensor:
-    levels = range(1, model.net.config.levels)
-    return model.net.context([pyramid.patch(level, start, size)[None].to(model.device) for level in levels])
+def predict(model: Model, hu: Volume) -> Maps:
+    return Prediction(model, hu).everywhere()
 
 
-def _tiles(hu: NDArray, pyramid: Pyramid, tile_cells: int) -> Iterator[tuple[NDArray, NDArray]]:
-    """The start and size, in fine cells, of equal boxes that cover the patient."""
-    fold, step = pyramid.config.fold, pyramid.config.alignment
-    tissue = hu[::fold, ::fold, ::fold] > TISSUE_HU
-    if not tissue.any():
+def _cells(start: NDArray, size: NDArray) -> tuple[slice, ...]:
+    """The coarse cells of a box of fine ones."""
+    return tuple(map(slice, start // 2, (start + size) // 2))
+
+
+def _tiles(mask: NDArray, step: int, tile_cells: int) -> Iterator[tuple[NDArray, NDArray]]:
+    """The start and size, in multiples of ``step``, of equal boxes that cover the mask."""
+    if not mask.any():
         return
-    low, high = _aligned_bounds(tissue, step)
+    low, high = _aligned_bounds(mask, step)
     edges = [
         np.linspace(a // step, b // step, -(-(b - a) // tile_cells) + 1).astype(int) * step
         for a, b in zip(low, high, strict=True)

@@ -14,6 +14,7 @@ LONGEST_GAP_MM = 42.0
 """A gap of 25 mm in the bone, and what the response loses at its two edges."""
 LONGEST_UNSEEN_MM = 130.0
 LONGEST_OVERLAP_MM = 12.0
+_LONGEST_TRIM = 60
 _HEADING_POINTS = 12
 
 
@@ -32,10 +33,11 @@ def join_pieces(pieces: list[Piece], hu: Volume) -> list[Piece]:
 
 def joined(inner: Piece, outer: Piece) -> Piece:
     """One piece, with an arc that leaves the inner one and meets the outer one along their own directions."""
-    leaving, arriving = _heading(inner.points), -_heading(outer.points[::-1])
-    overlap = max(0, round(4 - (outer.points[0] - inner.points[-1]) @ curves.unit(leaving + arriving)))
-    before, after = inner.points[: max(len(inner.points) - overlap // 2 - 2, 2)], outer.points
-    after = after[min(overlap // 2 + 2, len(after) - 2) :]
+    # Where the two overlap, each gives up its half, and a little more so that the arc has room.
+    overlap = int(np.linalg.norm(outer.points[:_LONGEST_TRIM] - inner.points[-1], axis=1).argmin())
+    trim = overlap // 2 + (4 if np.linalg.norm(outer.points[overlap] - inner.points[-1]) < 12 else 2)
+    before, after = inner.points[: max(len(inner.points) - trim, 2)], outer.points[min(trim, len(outer.points) - 2) :]
+    leaving, arriving = _heading(before), -_heading(after[::-1])
     chord = np.linalg.norm(after[0] - before[-1])
     # The handle length at which a cubic follows a circular arc.
     handle = chord / (3 * np.cos(np.arccos(np.clip(leaving @ arriving, -1, 1)) / 4) ** 2)

@@ -14,6 +14,8 @@ from riblabel.ct.spine import Row
 from riblabel.ct.volume import Volume
 
 USUAL_INTERCOSTAL_MM = 29.0
+_SAME_BONE_BELOW = 0.4
+_SHORTEST_HEADLESS_MM = 50
 _LONGEST_STEP_MM = 85.0
 _LEAST_POINTS_ALONGSIDE = 2
 _STRIDE = 3
@@ -30,10 +32,11 @@ class Placed:
 def place(rows: list[Row], others: list[Piece], hu: Volume) -> tuple[list[Placed], list[Piece]]:
     """Ribs with a head have their row's level; the rest count on from a rib that they run beside.
 
-    Returns the placed ribs, and the pieces that run beside none of them.
+    Returns the placed ribs, and the pieces that fit nowhere among them.
     """
     placed = [Placed(rib, row.level) for row in rows for rib in row.ribs]
     others = list(others)
+    strays: list[Piece] = []
     beside = lru_cache(None)(_beside)
     while True:
         options = [
@@ -43,30 +46,35 @@ def place(rows: list[Row], others: list[Piece], hu: Volume) -> tuple[list[Placed
             if known.piece.side == piece.side and (offset := beside(piece, known.piece)) is not None
         ]
         if not options:
-            return placed, others
+            return placed, others + strays
         distance, offset, piece, known = min(options, key=lambda option: option[0])
         others.remove(piece)
         ratio = distance / _intercostal_mm(known, placed)
-        if ratio < 0.35:
-            continue  # A second trace of the same bone.
-        steps = max(1, int(ratio + 0.3))
+        steps = 0 if ratio < _SAME_BONE_BELOW else max(1, int(ratio + 0.3))
         level = known.level + (steps if offset < 0 else -steps)
         certainty = known.certainty * float(np.interp(ratio, [1.4, 1.7, 2.0, 2.6], [0.995, 0.5, 0.75, 0.5]))
-        owner = next((p for p in placed if p.level == level and p.piece.side == piece.side), None)
-        if owner is None:
-            if ends_at_edge(hu, piece.points[::-1]) or piece.length_mm >= 50:
-                placed.append(Placed(piece, level, certainty))
-        elif beside(piece, owner.piece) is None:
-            _merge(owner, piece, hu)
+        if owner := next((p for p in placed if p.level == level and p.piece.side == piece.side), None):
+            if (whole := _merged(owner.piece, piece, hu)) is not None:
+                owner.piece, owner.certainty = whole, min(owner.certainty, certainty)
+            elif steps:
+                strays.append(piece)
+        elif ends_at_edge(hu, piece.points[::-1]) or piece.length_mm >= _SHORTEST_HEADLESS_MM:
+            placed.append(Placed(piece, level, certainty))
 
 
-def _merge(owner: Placed, piece: Piece, hu: Volume) -> None:
-    """Two pieces at one level are one rib, if one is long or the field of view parts them."""
-    inner, outer = owner.piece, piece
-    if np.linalg.norm(piece.points[-1] - inner.points[0]) < np.linalg.norm(inner.points[-1] - piece.points[0]):
-        inner, outer = (outer, inner) if inner.head_probability < 0.5 else (inner, outer)
-    if piece.length_mm >= 35 or (ends_at_edge(hu, inner.points) and ends_at_edge(hu, outer.points[::-1])):
-        owner.piece = joined(inner, outer)
+def _merged(owner: Piece, piece: Piece, hu: Volume) -> Piece | None:
+    """Two pieces at one level as one rib, if the new one goes on from the other and is long or comes into view."""
+    inner, outer = owner, piece
+    before = np.linalg.norm(piece.points[-1] - owner.points[0]) < np.linalg.norm(owner.points[-1] - piece.points[0])
+    if before and owner.head_probability < 0.5:
+        inner, outer = piece, owner
+    # Pieces of one rib may overlap at a fracture, but only closely: farther apart they are two bones.
+    offset = _beside(outer, inner)
+    goes_on = np.linalg.norm(outer.points - inner.points[-1], axis=1).argmin() < min(60, len(outer.points) - 15)
+    parted = ends_at_edge(hu, inner.points) and ends_at_edge(hu, outer.points[::-1])
+    if (parted and offset is None) or (goes_on and (parted or (piece.length_mm >= 35 and abs(offset or 0) < 15))):
+        return joined(inner, outer)
+    return None
 
 
 def _beside(piece: Piece, other: Piece) -> float | None:

@@ -22,7 +22,7 @@ class Maps:
     def classes(self) -> NDArray:
         """Each voxel's most probable class."""
         some = self.rib.array > 0.25
-        rib, first, twelfth = (volume.array[some] for volume in (self.rib, self.first, self.twelfth))
+        rib, first, twelfth = (volume.array[some].astype(float) for volume in (self.rib, self.first, self.twelfth))
         classes = np.zeros(some.shape, np.uint8)
         classes[some] = np.argmax([1 - rib, first, twelfth, rib - first - twelfth], axis=0)
         return classes

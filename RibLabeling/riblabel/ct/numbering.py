@@ -25,6 +25,8 @@ _OTHERWISE = 1e-4
 _NAME_WEIGHT = 0.2
 """Neighbouring ribs are misnamed together, so each one's name counts for a fraction of an independent vote."""
 _LEAST_PROBABILITY = 0.6
+_DECIDING_LEVELS = 10
+"""This many ribs of which none is a first or a twelfth can only be the second to the eleventh."""
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,14 @@ def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
 
     def seen(number: int, share: str) -> bool:
         ribs = [p.piece for p in placed if p.level + shift == number]
-        return any(getattr(rib, share) > 0.5 and rib.length_mm > 30 for rib in ribs)
+        return any(getattr(rib, share) > 0.5 and rib.length_mm > 20 for rib in ribs)
 
     from_top = top + shift <= 1 and (above or seen(1, "first"))
     from_bottom = bottom + shift >= 11 and (below or seen(12, "twelfth"))
     anchors: dict[tuple[bool, bool], Anchor] = {(True, True): "both", (True, False): "top", (False, True): "bottom"}
     anchor = anchors.get((from_top, from_bottom), "none") if probability >= _LEAST_PROBABILITY else "none"
+    if anchor == "none" and bottom - top + 1 >= _DECIDING_LEVELS and probability > 0.99:
+        anchor = "model"
     return Numbering(shift, probability, anchor, above, below)
 
 

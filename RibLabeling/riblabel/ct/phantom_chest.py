@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from riblabel import curves
 from riblabel.ct.centerline import spline
+from riblabel.ct.classes import USUAL_LENGTH_MM
 from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import AIR_HU, SPACING_MM, Volume
 from riblabel.ribs import SIDES, Rib, RibSet, cervical_label, numbered_label
 
 # For the cervical rib, then ribs 1 to 13, in mm. The rib heads lie at y = 0, and the first ones at z = 0.
-_LENGTH = np.array([42, 112, 185, 228, 262, 282, 290, 288, 270, 245, 212, 160, 95, 45])
 _HALF_WIDTH = np.array([52, 62, 90, 108, 120, 128, 133, 136, 137, 136, 133, 128, 120, 112])
 _DEPTH = np.array([50, 62, 92, 116, 132, 142, 148, 150, 148, 144, 140, 136, 130, 125])
 _BACK = np.array([4, 9, 20, 29, 34, 37, 38, 39, 39, 39, 38, 36, 33, 30])
@@ -35,7 +35,7 @@ def draw_chest(rng: np.random.Generator, pairs: int = 12, cervical: bool = False
     ribs = []
     for side, mirror in zip(SIDES, ([1, 1, 1], [-1, 1, 1]), strict=True):
         for number in range(0 if cervical else 1, pairs + 1):
-            points = rings[number][: round(_LENGTH[number] * scale.mean() * rng.uniform(0.96, 1.04))] * mirror
+            points = rings[number][: round(USUAL_LENGTH_MM[number] * scale.mean() * rng.uniform(0.96, 1.04))] * mirror
             _draw_bone(hu, points, rng.uniform(3.4, 4.0), [0, 0, 0.5 if number < 2 else rng.uniform(1, 2.5)])
             ribs.append(Rib(numbered_label(side, number) if number else cervical_label(side), points))
     hu.array[...] += rng.integers(-20, 21, shape, dtype=np.int16)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riblabel import curves
-from riblabel.ct.classes import IS_HEAD, IS_LEFT, NAME, OUTWARDS
+from riblabel.ct.classes import CERVICAL, IS_HEAD, IS_LEFT, NAME, OUTWARDS
 from riblabel.ct.maps import Maps
 from riblabel.ribs import Side
 
@@ -64,6 +64,11 @@ class Piece:
         logits = self._coarse[:, NAME][:, 1:]
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         return np.r_[0, self._mean(odds / odds.sum(axis=1, keepdims=True))]
+
+    @cached_property
+    def likely_number(self) -> float:
+        """The mean of those names as numbers, with a cervical rib as 0."""
+        return float(self.names[:CERVICAL] @ np.arange(CERVICAL))
 
     @cached_property
     def _coarse(self) -> NDArray:

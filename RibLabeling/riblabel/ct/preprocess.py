@@ -6,16 +6,12 @@ import itertools
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
 
 from riblabel.ct.volume import AIR_HU, SPACING_MM, Volume
 
 
-def resample(image: sitk.Image, *, labels: bool = False, within: NDArray | None = None) -> Volume:
-    """The image on an isotropic LPS grid that covers it: HU as int16, or a label map as it is.
-
-    ``within`` limits the grid to a box, given as its low and high LPS corner.
-    """
+def resample(image: sitk.Image, *, labels: bool = False) -> Volume:
+    """The image on an isotropic LPS grid that covers it: HU as int16, or a label map as it is."""
     corners = np.array(
         [
             image.TransformContinuousIndexToPhysicalPoint(corner)
@@ -23,8 +19,6 @@ def resample(image: sitk.Image, *, labels: bool = False, within: NDArray | None 
         ]
     )
     low, high = corners.min(axis=0), corners.max(axis=0)
-    if within is not None:
-        low, high = np.maximum(low, within[0]), np.minimum(high, within[1])
     size = np.maximum(np.floor((high - low) / SPACING_MM + 1e-3), 1).astype(int)
     # Centred on the scan, so that a mirrored or permuted copy is sampled at the same places.
     origin = (low + high - (size - 1) * SPACING_MM) / 2

@@ -18,16 +18,20 @@ class Response:
         # With a border of zeros, no step or sphere needs a bounds check.
         border = int(2 * (TRACING.sphere_radius_mm + TRACING.max_step_mm) / rib.spacing_mm)
         shape = np.array(rib.array.shape) + 2 * border
-        self._grid = Volume(np.zeros(shape, np.float32), rib.origin - border * rib.spacing_mm, rib.spacing_mm)
+        self._grid = Volume(np.zeros(shape, np.float16), rib.origin - border * rib.spacing_mm, rib.spacing_mm)
         self._values = self._grid.array.ravel()
         self._strides = np.array([1, shape[2], shape[1] * shape[2]])
 
-        faint = np.flatnonzero(rib.array > _FAINT)
+        # Positive floats are ordered as their bits are, and integers compare far quicker than half floats.
+        faint = np.flatnonzero(
+            rib.array.astype(np.float16, copy=False).view(np.int16) > np.float16(_FAINT).view(np.int16)
+        )
         positions = rib.index_to_lps(np.stack(np.unravel_index(faint, rib.array.shape), axis=1))
         flat = self._flat(positions)
         self._values[flat] = rib.array.ravel()[faint]
         strong = self._values[flat] > threshold
         self._strong_flat, self._strong_positions = flat[strong], positions[strong]
+        self._claimed = False
         self._sphere = self._ball(TRACING.sphere_radius_mm + rib.spacing_mm / 2)
         self._claim = self._ball(TRACING.claim_radius_mm)[1]
 
@@ -36,8 +40,13 @@ class Response:
 
     def strong_voxels(self) -> NDArray:
         """The LPS position of each voxel above the threshold, sorted by z."""
-        left = self._values[self._strong_flat] > 0
-        self._strong_flat, self._strong_positions = self._strong_flat[left], self._strong_positions[left]
+        if self._claimed:
+            left = np.flatnonzero(self._values.view(np.int16)[self._strong_flat])
+            self._strong_flat, self._strong_positions = (
+                self._strong_flat[left],
+                self._strong_positions.take(left, axis=0),
+            )
+            self._claimed = False
         return self._strong_positions
 
     def sphere(self, centre: NDArray) -> tuple[NDArray, NDArray]:
@@ -46,13 +55,14 @@ class Response:
         weights = self._values[int(voxel @ self._strides) + self._sphere[1]]
         some = weights.nonzero()[0]
         offsets = self._sphere[0][some] + (voxel * self.spacing_mm + self._grid.origin - centre)
-        return offsets, weights[some] * ((offsets * offsets).sum(axis=1) <= TRACING.sphere_radius_mm**2)
+        return offsets, weights[some].astype(float) * ((offsets * offsets).sum(axis=1) <= TRACING.sphere_radius_mm**2)
 
     def claim(self, line: NDArray) -> None:
         points = curves.resample(line, 2.0) if len(line) > 1 else line
         points = np.vstack([points, line[-1]])
         points = points[self._grid.room_mm(points) > TRACING.claim_radius_mm + self.spacing_mm]
         self._values[self._flat(points)[:, None] + self._claim] = 0
+        self._claimed = True
 
     def _flat(self, points: NDArray) -> NDArray:
         return np.rint((points - self._grid.origin) / self.spacing_mm).astype(int) @ self._strides

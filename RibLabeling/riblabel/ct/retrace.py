@@ -1,4 +1,7 @@
-"""Corrections that need the network: tracing a rib from a click, and snapping a curve to the bone."""
+"""Corrections that need the network: tracing a rib from a click, and snapping a curve to the bone.
+
+Pass the same ``Scan`` to each call: the network then runs again only round the click or the curve.
+"""
 
 from __future__ import annotations
 
@@ -6,19 +9,16 @@ import os
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from riblabel import curves, edits
 from riblabel.ct.centerline import centred
 from riblabel.ct.description import describe
-from riblabel.ct.inference import predict
 from riblabel.ct.joining import join_pieces
-from riblabel.ct.maps import Maps
 from riblabel.ct.model import load_model
-from riblabel.ct.preprocess import resample
+from riblabel.ct.predictions import kept_prediction
 from riblabel.ct.response import Response
 from riblabel.ct.tracing import trace_piece
-from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
 from riblabel.io.scan import Scan, read_scan
 from riblabel.ribs import RibSet, unnumbered_label
@@ -27,8 +27,6 @@ CLICK_REACH_MM = 10.0
 SNAP_REACH_MM = 12.0
 _THRESHOLDS = (0.5, 0.2, 0.06)
 """A person who points at a rib outweighs a faint response."""
-_CONTEXT_MM = 40.0
-_ANY_RIB_MM = np.array([220.0, 260.0, 180.0])
 
 
 def trace_from_point(
@@ -36,7 +34,8 @@ def trace_from_point(
 ) -> RibSet:
     """The result with the rib under this point added, and numbered where its neighbours decide that."""
     click = np.asarray(point_lps, dtype=float)
-    hu, maps = _maps_around(image, _likely_extent(ribs, click), click[None], model)
+    prediction = kept_prediction(read_scan(image), load_model(model))
+    hu, maps = prediction.hu, prediction.near(click[None])
     for threshold in _THRESHOLDS:
         response = Response(maps.rib, threshold)
         voxels = response.strong_voxels()
@@ -66,30 +65,18 @@ def snap_to_bone(
     if label not in ribs:
         raise InputError(f"There is no rib {label} to snap; choose one of the result's ribs.")
     points = curves.resample(ribs[label].points, 2.0)
-    _, maps = _maps_around(image, points, points[::4], model)
+    maps = kept_prediction(read_scan(image), load_model(model)).near(points[::4])
     response = Response(maps.rib, _THRESHOLDS[1])
     for other in ribs:
         if other.label != label:
             response.claim(other.points)
     voxels = response.strong_voxels()
+    voxels = voxels[
+        ((voxels > points.min(axis=0) - SNAP_REACH_MM) & (voxels < points.max(axis=0) + SNAP_REACH_MM)).all(1)
+    ]
     if not len(voxels):
         raise InputError(f"No bone was found along rib {label}; drag its points nearer to the rib first.")
     distance = np.linalg.norm(points[:, None] - voxels, axis=2)
     moved = np.where(distance.min(axis=1)[:, None] <= SNAP_REACH_MM, voxels[distance.argmin(axis=1)], points)
     line = centred(curves.resample(curves.smooth(moved, 2.0)), maps.rib, rounds=4)
     return edits.set_points(ribs, label, line)
-
-
-def _likely_extent(ribs: RibSet, click: NDArray) -> NDArray:
-    """Points that span the place of a rib through the click: the two ribs beside it, or else any rib's reach."""
-    distances = {rib: np.linalg.norm(rib.points - click, axis=1).min() for rib in ribs if rib.head_in_view}
-    beside = [rib.points for rib in sorted(distances, key=distances.__getitem__)[:2] if distances[rib] < 50]
-    return np.vstack([click, *beside]) if len(beside) == 2 else np.array([click - _ANY_RIB_MM, click + _ANY_RIB_MM])
-
-
-def _maps_around(
-    image: sitk.Image | Scan, extent: NDArray, insist_near: NDArray, model: str | os.PathLike[str] | None
-) -> tuple[Volume, Maps]:
-    box = np.array([extent.min(axis=0) - _CONTEXT_MM, extent.max(axis=0) + _CONTEXT_MM])
-    hu = resample(read_scan(image).image, within=box)
-    return hu, predict(load_model(model), hu, insist_near=insist_near)

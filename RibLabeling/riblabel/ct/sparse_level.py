@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from riblabel.ct.classes import CLASS_NAMES
 from riblabel.ct.foveal_net import FovealNet
 
-_CHUNK_CELLS = 1024
+_CHUNK_CELLS = 2048
 
 
 def fine_probabilities(net: FovealNet, patch: Tensor, context: Tensor, wanted: Tensor) -> Tensor:
@@ -34,7 +34,7 @@ def fine_probabilities(net: FovealNet, patch: Tensor, context: Tensor, wanted: T
     row_of = torch.arange(len(features), dtype=torch.int32, device=patch.device)
     for layer, (conv, mask) in enumerate(zip(convs, masks, strict=True)):
         cells = mask.flatten().nonzero()[:, 0]
-        features = _convolve(conv, features, row_of[cells[:, None] + rows_around])
+        features = _convolve(conv, features, row_of[cells + rows_around[:, None]])
         row_of[cells] = torch.arange(len(cells), dtype=torch.int32, device=patch.device)
         if layer < margin - 1:
             features.relu_()
@@ -59,8 +59,10 @@ def _convolve(conv: nn.Module, features: Tensor, rows: Tensor) -> Tensor:
     """Neighbours along x are neighbours in ``features`` too, so nine reads of three cells fetch all 27."""
     count, channels = features.shape
     triples = features.contiguous().as_strided((count - 2, 3 * channels), (channels, 1))
-    weight, bias = conv.get_parameter("weight").permute(2, 3, 4, 1, 0).flatten(0, 3), conv.get_parameter("bias")
-    result = features.new_empty(len(rows), len(bias))
-    for part, out in zip(rows.split(_CHUNK_CELLS), result.split(_CHUNK_CELLS), strict=True):
-        torch.addmm(bias, triples.index_select(0, part.flatten()).view(len(part), -1), weight, out=out)
-    return result
+    # The product is written as a 9 x 1 convolution, which on a CPU is twice as quick as a matrix product.
+    weight = conv.get_parameter("weight").permute(0, 2, 3, 4, 1).reshape(-1, 9, 1, 3 * channels).permute(0, 3, 1, 2)
+    results = []
+    for part in rows.split(_CHUNK_CELLS, dim=1):
+        gathered = triples.index_select(0, part.flatten()).view(1, 9, -1, 3 * channels).permute(0, 3, 1, 2)
+        results.append(nn.functional.conv2d(gathered, weight, conv.get_parameter("bias"))[0, :, 0].T)
+    return torch.cat(results)

@@ -14,7 +14,11 @@ from riblabel.ct.piece import Piece
 USUAL_SPACING_MM = 23.0
 USUAL_HALF_WIDTH_MM = 19.0
 _UP = np.array([0.0, 0.0, 1.0])
+_NAME_WEIGHT = 0.35
+_FARTHEST_PAIR = 0.65
 _FARTHEST_ROWS = 4.5
+"""These two are in vertebrae along the spine."""
+_SURELY_SKIPPED_FROM = 1.9
 _SKIPPED_FROM = 1.62
 """A gap of this many times its neighbours has a vertebra in it whose ribs were not found."""
 
@@ -44,9 +48,11 @@ def rows_of(ribs: list[Piece]) -> list[Row]:
         across = heads[: len(left), None] - heads[None, len(left) :]
         axes = curves.unit(upwards[: len(left), None] + upwards[None, len(left) :])
         offset = np.abs((across * axes).sum(axis=2)) + 1e3 * (np.linalg.norm(across, axis=2) > 75)
-        limit = 0.5 * _spacing(left, right)
-        for i, j in enumerate(offset.argmin(axis=1)):
-            if offset[:, j].argmin() == i and offset[i, j] < limit:
+        offset /= _spacing(left, right)
+        unlike = np.abs(np.subtract.outer([rib.likely_number for rib in left], [rib.likely_number for rib in right]))
+        misfit = offset + _NAME_WEIGHT * np.minimum(unlike, 1.5)
+        for i, j in enumerate(misfit.argmin(axis=1)):
+            if misfit[:, j].argmin() == i and offset[i, j] < _FARTHEST_PAIR:
                 rows.append(Row([left[i], right[j]], heads[i] - across[i, j] / 2, axes[i, j]))
                 paired |= {i, len(left) + j}
     pairs = list(rows)
@@ -99,6 +105,10 @@ def _to_midline(rib: Piece, pairs: list[Row]) -> NDArray:
     return nearest.centre - next(other for other in nearest.ribs if other.side == rib.side).points[0]
 
 
+def _likely_number(row: Row) -> float:
+    return float(np.mean([rib.likely_number for rib in row.ribs]))
+
+
 def _count_levels(rows: list[Row]) -> None:
     gaps = gaps_mm(rows)
     for index, gap in enumerate(gaps):
@@ -107,6 +117,8 @@ def _count_levels(rows: list[Row]) -> None:
         above, row = rows[index], rows[index + 1]
         both_sides = len({rib.side for rib in above.ribs + row.ribs}) == len(above.ribs + row.ribs)
         step = 0 if both_sides and ratio < 0.5 else max(1, int(ratio + 2 - _SKIPPED_FROM))
+        if step == 2 and ratio < _SURELY_SKIPPED_FROM and _likely_number(row) - _likely_number(above) < 1.4:
+            step = 1
         row.level = above.level + step
         # Certain near a whole number of vertebrae, and a toss-up midway between two.
         row.certainty = float(np.interp(abs(ratio - step), [0.38, 0.62], [1.0, 0.5])) * (1.0 if step < 2 else 0.92)

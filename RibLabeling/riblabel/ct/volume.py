@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 AIR_HU = -1000
 SPACING_MM = 1.5
 """Of the grid that the network works on."""
+_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 
 @dataclass(frozen=True)
@@ -36,18 +36,22 @@ class Volume:
 
     def nearest(self, points: NDArray, outside: float = 0) -> NDArray:
         """The value of the voxel that holds each point."""
-        return self._sample(points, 0, outside)
+        return self._at(np.floor(self.lps_to_index(points) + 0.5).astype(int), outside)
 
     def linear(self, points: NDArray, outside: float = 0) -> NDArray:
-        """The trilinear value at each point."""
-        return self._sample(points, 1, outside)
-
-    def _sample(self, points: NDArray, order: int, outside: float) -> NDArray:
-        indices = self.lps_to_index(points).reshape(-1, 3).T
-        values = ndimage.map_coordinates(
-            self.array, indices, output=np.float32, order=order, cval=outside, mode="grid-constant"
-        )
+        """The trilinear value at each point. SciPy's takes no half-precision maps, and is slow to import."""
+        indices = self.lps_to_index(points).reshape(-1, 3)
+        low = np.floor(indices)
+        values = self._at(low.astype(int) + _CORNERS[:, None], outside).reshape(2, 2, 2, -1)
+        for share in (indices - low).T.astype(np.float32):
+            values = values[0] + share * (values[1] - values[0])
         return values.reshape(points.shape[:-1])
+
+    def _at(self, indices: NDArray, outside: float) -> NDArray:
+        z, y, x = np.moveaxis(indices, -1, 0)
+        depth, height, width = self.array.shape
+        inside = (z >= 0) & (z < depth) & (y >= 0) & (y < height) & (x >= 0) & (x < width)
+        return np.where(inside, self.array[z * inside, y * inside, x * inside].astype(np.float32), np.float32(outside))
 
     def box_around(self, points: NDArray, margin_mm: float) -> tuple[slice, ...]:
         """The part of the array that holds the points and a margin; empty if they lie outside."""

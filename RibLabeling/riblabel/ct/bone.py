@@ -1,0 +1,46 @@
+"""What the image itself shows along a centerline."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel.ct.piece import Piece
+from riblabel.ct.volume import AIR_HU, Volume
+
+BONE_HU = 110
+_PLAIN_BONE_HU = 170
+_SOFT_TISSUE_HU = 85
+_GAP_REACH_MM = 40
+_LONGEST_BONELESS_MM = 36
+_LONGEST_BONELESS_END_MM = 12
+_AROUND_MM = np.vstack([np.zeros(3), 1.5 * np.eye(3), -1.5 * np.eye(3), 3 * np.eye(3), -3 * np.eye(3)])
+
+
+def densest(hu: Volume, points: NDArray) -> NDArray:
+    """The highest HU within 3 mm of each point."""
+    return hu.nearest(points[:, None] + _AROUND_MM, AIR_HU).max(axis=1)
+
+
+def gaps(densest_hu: NDArray) -> NDArray:
+    """Where there is no bone, but plain bone near by on both sides. A rib's faint front end is no gap."""
+    padded = np.pad(densest_hu, _GAP_REACH_MM, constant_values=AIR_HU)
+    plain = (np.lib.stride_tricks.sliding_window_view(padded, _GAP_REACH_MM) > _PLAIN_BONE_HU).sum(axis=1) >= 6
+    return (densest_hu < BONE_HU) & plain[: len(densest_hu)] & plain[-len(densest_hu) :]
+
+
+def on_bone(piece: Piece, hu: Volume) -> list[Piece]:
+    """The piece without long stretches of soft tissue.
+
+    The network is taught to carry a rib across a gap, and now and then carries one through the bed of a removed rib.
+    """
+    keep = np.ones(len(piece.points), bool)
+    for start, end in runs(densest(hu, piece.points) < _SOFT_TISSUE_HU):
+        at_end = start == 0 or end == len(keep)
+        keep[start:end] = end - start <= (_LONGEST_BONELESS_END_MM if at_end else _LONGEST_BONELESS_MM)
+    return [piece] if keep.all() else [Piece(piece.points[a:b], piece.maps) for a, b in runs(keep) if b - a > 1]
+
+
+def runs(mask: NDArray) -> NDArray:
+    """The start and the end (exclusive) of each run of true values."""
+    return np.flatnonzero(np.diff(np.r_[0, mask, 0])).reshape(-1, 2)
