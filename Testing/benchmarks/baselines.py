@@ -30,9 +30,13 @@ def ct_network():
 
     def stage(inputs, outputs, stride=1):
         convs = nn.Conv3d(inputs, outputs, 3, stride, 1), nn.Conv3d(outputs, outputs, 3, 1, 1)
-        return nn.Sequential(*(m for c in convs for m in (c, nn.InstanceNorm3d(outputs, affine=True), nn.LeakyReLU(inplace=True))))
+        return nn.Sequential(
+            *(m for c in convs for m in (c, nn.InstanceNorm3d(outputs, affine=True), nn.LeakyReLU(inplace=True)))
+        )
 
-    return UNet(stage, lambda a, b: stage(a, b, 2), nn.ConvTranspose3d, nn.Conv3d(32, 27, 1), (32, 64, 128, 256, 320, 320))
+    return UNet(
+        stage, lambda a, b: stage(a, b, 2), nn.ConvTranspose3d, nn.Conv3d(32, 27, 1), (32, 64, 128, 256, 320, 320)
+    )
 
 
 def radiograph_network():

@@ -85,7 +85,9 @@ def main():
     for name, alter in ALTERATIONS.items():
         pairs[name] = [(extract(scan, args.model), ribs) for scan, ribs in (alter(*case) for case in cases)]
         row(name, pairs[name], names * args.verbose)
-    first_runs = [alterations.rotated(hu, result)[1] for hu, (result, _) in zip(scans, pairs["as scanned"], strict=True)]
+    first_runs = [
+        alterations.rotated(hu, result)[1] for hu, (result, _) in zip(scans, pairs["as scanned"], strict=True)
+    ]
     row("rotated, against the first run", [(a, b) for (a, _), b in zip(pairs["rotated"], first_runs, strict=True)])
     phantoms = [alterations.rotated(*draw_chest(np.random.default_rng(seed))) for seed in range(1000, 1005)]
     row("five rotated phantoms, exact centerlines", [(extract(hu, args.model), ribs) for hu, ribs in phantoms])

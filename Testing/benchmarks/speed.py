@@ -54,7 +54,9 @@ def row(work, time_s, against, target, memory_gib=None):
 def with_slices(image, count):
     spacing = [*image.GetSpacing()[:2], image.GetSpacing()[2] * (image.GetDepth() - 1) / (count - 1)]
     size = [*image.GetSize()[:2], count]
-    return sitk.Resample(image, size, sitk.Transform(), sitk.sitkLinear, image.GetOrigin(), spacing, image.GetDirection())
+    return sitk.Resample(
+        image, size, sitk.Transform(), sitk.sitkLinear, image.GetOrigin(), spacing, image.GetDirection()
+    )
 
 
 def whole_body(chest):
@@ -116,7 +118,9 @@ def main(folder):
     row("`extract_ribs`, image in memory", in_memory, f"{baseline / in_memory:.0f} x", "70 x")
     in_slicer(path, folder, baseline, in_memory)
 
-    dicom, memory = command("ct", dicom_files.write(dicom_files.ct_slices(with_slices(chest, 700)), folder / "dicom"), *output)
+    dicom, memory = command(
+        "ct", dicom_files.write(dicom_files.ct_slices(with_slices(chest, 700)), folder / "dicom"), *output
+    )
     row("`riblabel ct`, 700 DICOM slices", dicom, f"{dicom / whole:.1f} of the 140 slices", "2", memory)
     sitk.WriteImage(whole_body(chest), folder / "body.nii.gz", compressionLevel=1)
     body, memory = command("ct", folder / "body.nii.gz", *output, runs=3)
@@ -127,7 +131,12 @@ def main(folder):
         (folder / "cohort" / f"{index}.nii.gz").hardlink_to(path)
     case = command("batch", folder / "cohort", "-o", folder / "results", runs=1)[0] / 20
     reading = seconds(lambda: read_scan(path))
-    row("`riblabel batch`, each of 20 chests", case, f"{case / (reading + in_memory):.2f} of reading and `extract_ribs`", "1")
+    row(
+        "`riblabel batch`, each of 20 chests",
+        case,
+        f"{case / (reading + in_memory):.2f} of reading and `extract_ribs`",
+        "1",
+    )
     on_radiograph(demo / "chest_radiograph.dcm", in_memory)
     row("`riblabel --help`", command("--help")[0], "", "")
 

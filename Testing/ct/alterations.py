@@ -17,7 +17,9 @@ IN_VIEW_MM = 20
 def mirrored(hu, ribs):
     twice_middle = 2 * hu.origin[0] + (hu.array.shape[2] - 1) * hu.spacing_mm
     swapped = [
-        replace(rib, label="RL"[rib.side == "right"] + rib.label[1:], points=rib.points * [-1, 1, 1] + [twice_middle, 0, 0])
+        replace(
+            rib, label="RL"[rib.side == "right"] + rib.label[1:], points=rib.points * [-1, 1, 1] + [twice_middle, 0, 0]
+        )
         for rib in ribs
     ]
     return replace(hu, array=hu.array[:, :, ::-1].copy()), replace(ribs, ribs=tuple(swapped))

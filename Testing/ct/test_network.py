@@ -55,7 +55,9 @@ def test_tiles_of_any_size_give_the_numbers_of_one_dense_pass(config, tile_cells
 def test_the_fine_level_runs_near_ribs_alone_and_loses_none(a_real_chest):
     hu = a_real_chest[0]
     slab = Volume(hu.array[90:130], hu.origin, hu.spacing_mm)
-    gated, everywhere = (Prediction(load_model(), slab).everywhere(**options).rib.array for options in ({}, {"gate": 0}))
+    gated, everywhere = (
+        Prediction(load_model(), slab).everywhere(**options).rib.array for options in ({}, {"gate": 0})
+    )
     ran = gated != 0
     assert ran.mean() < 0.1
     np.testing.assert_allclose(gated[ran], everywhere[ran], atol=5e-4)

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from riblabel import curves
 from riblabel.ct.cage import assemble
 from riblabel.ct.piece import Piece
 from riblabel.ct.volume import Volume
@@ -87,3 +88,23 @@ def test_a_slab_without_either_end_gets_no_numbers(a_cage, first, count):
     assert result.anchor == "none"
     assert len(result) == len(kept)
     assert all(rib.number is None and rib.doubtful for rib in result)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_slips_at_the_heads_and_specks_by_the_spine_shift_no_number(a_cage, seed):
+    hu, ribs, maps = a_cage
+    rng = np.random.default_rng(seed)
+    slipped = []
+    for rib in ribs:
+        slip = rng.normal(0, 6, 3) * (rng.random() < 0.3)
+        slipped.append(replace(rib, points=curves.resample(np.vstack([rib.points[0] + slip, rib.points[1:]]))))
+    pieces = [Piece(rib.points, maps) for rib in slipped]
+    for index in rng.choice(np.r_[1:10, 13:22], 3, replace=False):
+        pieces.append(Piece(ribs.ribs[index].points[:22] + [0, -4, rng.choice([-9, 9])], maps))
+    for piece in pieces:
+        side = "left" if piece.points[-1, 0] > 0 else "right"
+        # The network is taken in by all of it.
+        vars(piece).update(head_probability=1.0, agreement=1.0, side=side, response=np.ones(len(piece.points)))
+    solid = replace(hu, array=np.where(hu.array > -950, 300, hu.array))
+    assert_same(assemble(pieces, solid), slipped)

@@ -64,7 +64,9 @@ def as_totalsegmentator(folder, hu, ribs):
     (folder / "segmentations").mkdir()
     sitk.WriteImage(as_image(hu), folder / "ct.nii.gz")
     for rib in ribs:
-        sitk.WriteImage(a_mask(hu, [rib], lambda _: 1), folder / "segmentations" / f"rib_{rib.side}_{rib.number}.nii.gz")
+        sitk.WriteImage(
+            a_mask(hu, [rib], lambda _: 1), folder / "segmentations" / f"rib_{rib.side}_{rib.number}.nii.gz"
+        )
     return folder.name
 
 
@@ -82,7 +84,9 @@ def as_ribseg_centerlines(folder, hu, ribs):
     sitk.WriteImage(as_image(hu), folder / "RibFrac7-image.nii.gz")
     lines = np.zeros((24, 500, 3))
     for rib in ribs:
-        lines[ribseg_value(rib) - 1] = hu.lps_to_index(rib.points[np.linspace(0, len(rib.points) - 1, 500).astype(int)])[:, ::-1]
+        lines[ribseg_value(rib) - 1] = hu.lps_to_index(
+            rib.points[np.linspace(0, len(rib.points) - 1, 500).astype(int)]
+        )[:, ::-1]
     np.savez(folder / "RibFrac7.npz", cl=lines)
     return "RibFrac7"
 
@@ -146,7 +150,9 @@ def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path
     assert load_model(tmp_path / "run" / "ct.pt").net.config.fold == 1
 
 
-def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(a_prepared_folder, a_small_case, tmp_path, capsys):
+def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(
+    a_prepared_folder, a_small_case, tmp_path, capsys
+):
     recipe = ["--recipe", str(a_quick_recipe("ct-fine-tune.toml", tmp_path)), "--steps", "1", "--start-from", "shipped"]
     assert main(["cross-validate", str(a_prepared_folder), "-o", str(tmp_path), "--folds", "2", *recipe]) == 0
     printed = capsys.readouterr().out

@@ -43,7 +43,7 @@ def add_arms(case: Case, rng: np.random.Generator) -> None:
         knots = middle + route * [side, 1, 1] + rng.normal(0, 8, route.shape)
         flesh, bone = rng.uniform(28, 42), rng.uniform(5, 11)
         tissue, marrow, cortex = rng.uniform(-40, 50), rng.uniform(-50, 250), rng.uniform(600, 1500)
-        rows, columns = np.indices(case.hu.array.shape[1:])
+        rows, columns = np.mgrid[: case.hu.array.shape[1], : case.hu.array.shape[2]]
         z, y, x = case.hu.lps_to_index(knots)[::-1].T
         for index in range(max(int(z[0]), 0), min(int(z[-1]), len(case.hu.array))):
             row, column = np.interp(index, z, y), np.interp(index, z, x)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from riblabel.ct.bone import on_bone
-from riblabel.ct.certainty import UNNUMBERED_CERTAINTY, certainty_of
+from riblabel.ct.certainty import LEAST_CERTAINTY, UNNUMBERED_CERTAINTY, certainty_of
 from riblabel.ct.classes import EXTRA_NUMBERS
 from riblabel.ct.description import describe, with_length_doubts
 from riblabel.ct.joining import join_pieces
@@ -35,10 +35,11 @@ def assemble(pieces: list[Piece], hu: Volume) -> RibSet:
         label = numbered_label(side, number) if number else cervical_label(side)
         if number in EXTRA_NUMBERS and entry.piece.length_mm < SHORTEST_EXTRA_MM and numbering.anchor != "none":
             continue
-        if numbering.anchor == "none" or not 0 <= number <= HIGHEST_NUMBER or label in ribs:
+        certainty = certainty_of(entry, rows, numbering)
+        if certainty < LEAST_CERTAINTY or not 0 <= number <= HIGHEST_NUMBER or label in ribs:
             loose.append(entry.piece)
         else:
-            ribs[label] = describe(entry.piece, label, certainty_of(entry, rows, numbering), hu)
+            ribs[label] = describe(entry.piece, label, certainty, hu)
     loose = [piece for piece in loose if not all_accounted_for(piece, ribs)]
     order = {entry.piece: entry.level for entry in placed}
     for side in SIDES:

@@ -9,8 +9,10 @@ from riblabel.ct.levels import Placed
 from riblabel.ct.numbering import Numbering
 from riblabel.ct.spine import Row
 
+LEAST_CERTAINTY = 0.4
+"""Below this a rib gets no number."""
 UNNUMBERED_CERTAINTY = 0.5
-_ANCHOR_CERTAINTY = {"both": 1.0, "top": 0.99, "bottom": 0.92, "model": 0.78}
+_ANCHOR_CERTAINTY = {"both": 1.0, "top": 0.99, "bottom": 0.92, "model": 0.78, "none": 0.0}
 """Counting from below is wrong in the people who have 11 or 13 pairs."""
 _EXTRA_CERTAINTY = 0.79
 """Cervical and thirteenth ribs are rare, and transverse processes look like them: a person should look."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 
 import numpy as np
 
+from riblabel.ct.alongside import height_over
 from riblabel.ct.field_of_view import ends_at_edge
 from riblabel.ct.joining import joined
 from riblabel.ct.piece import Piece
@@ -16,9 +17,6 @@ from riblabel.ct.volume import Volume
 USUAL_INTERCOSTAL_MM = 29.0
 _SAME_BONE_BELOW = 0.4
 _SHORTEST_HEADLESS_MM = 50
-_LONGEST_STEP_MM = 85.0
-_LEAST_POINTS_ALONGSIDE = 2
-_STRIDE = 3
 
 
 @dataclass
@@ -37,7 +35,7 @@ def place(rows: list[Row], others: list[Piece], hu: Volume) -> tuple[list[Placed
     placed = [Placed(rib, row.level) for row in rows for rib in row.ribs]
     others = list(others)
     strays: list[Piece] = []
-    beside = lru_cache(None)(_beside)
+    beside = cache(lambda piece, other: height_over(piece.points, other.points))
     while True:
         options = [
             (abs(offset), offset, piece, known)
@@ -69,7 +67,7 @@ def _merged(owner: Piece, piece: Piece, hu: Volume) -> Piece | None:
     if before and owner.head_probability < 0.5:
         inner, outer = piece, owner
     # Pieces of one rib may overlap at a fracture, but only closely: farther apart they are two bones.
-    offset = _beside(outer, inner)
+    offset = height_over(outer.points, inner.points)
     goes_on = np.linalg.norm(outer.points - inner.points[-1], axis=1).argmin() < min(60, len(outer.points) - 15)
     parted = ends_at_edge(hu, inner.points) and ends_at_edge(hu, outer.points[::-1])
     if (parted and offset is None) or (goes_on and (parted or (piece.length_mm >= 35 and abs(offset or 0) < 15))):
@@ -77,22 +75,9 @@ def _merged(owner: Piece, piece: Piece, hu: Volume) -> Piece | None:
     return None
 
 
-def _beside(piece: Piece, other: Piece) -> float | None:
-    """How far a piece runs above (+) or below (-) another, where they run side by side."""
-    points, others = piece.points[::_STRIDE], other.points[::_STRIDE]
-    squared = (points**2).sum(axis=1)[:, None] + (others**2).sum(axis=1) - 2 * points @ others.T
-    nearest = squared.argmin(axis=1)
-    offsets = points - others[nearest]
-    distance = np.linalg.norm(offsets, axis=1)
-    alongside = (nearest > 0) & (nearest < len(others) - 1) & (distance < _LONGEST_STEP_MM)
-    if alongside.sum() < _LEAST_POINTS_ALONGSIDE:
-        return None
-    return float(np.median(distance[alongside]) * np.sign(offsets[alongside, 2].mean()))
-
-
 def _intercostal_mm(known: Placed, placed: list[Placed]) -> float:
     """The space between a rib's outer part and its neighbours."""
-    outer = Piece(known.piece.points[len(known.piece.points) // 2 - 1 :], known.piece.maps)
+    outer = known.piece.points[len(known.piece.points) // 2 :]
     near = [p.piece for p in placed if p.piece.side == known.piece.side and abs(p.level - known.level) == 1]
-    spaces = [abs(offset) for piece in near if (offset := _beside(outer, piece))]
+    spaces = [abs(offset) for piece in near if (offset := height_over(outer, piece.points))]
     return float(np.mean([*spaces, *spaces, USUAL_INTERCOSTAL_MM]))

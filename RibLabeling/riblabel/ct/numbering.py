@@ -11,10 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from riblabel.ct.classes import CERVICAL
+from riblabel.ct.column import USUAL_SPACING_MM
 from riblabel.ct.field_of_view import outside
 from riblabel.ct.levels import Placed
 from riblabel.ct.piece import Piece
-from riblabel.ct.spine import USUAL_SPACING_MM, Row, gaps_mm
+from riblabel.ct.spine import Row, gaps_mm
 from riblabel.ct.volume import Volume
 from riblabel.ribs import HIGHEST_NUMBER, Anchor
 
@@ -44,7 +45,7 @@ def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
     top, bottom = min(p.level for p in placed), max(p.level for p in placed)
     above = top == rows[0].level and _has_room(rows, hu, upwards=True)
     below = bottom == rows[-1].level and _has_room(rows, hu, upwards=False)
-    shifts = np.arange(-top - 2, HIGHEST_NUMBER + 1 - top)
+    shifts = range(-top - 2, HIGHEST_NUMBER + 1 - top)
     scores = np.array(
         [
             sum(_log_likelihood(p.piece, p.level + shift) for p in placed)
@@ -82,8 +83,7 @@ def _log_likelihood(rib: Piece, number: int) -> float:
 
 def _has_room(rows: list[Row], hu: Volume, upwards: bool) -> bool:
     end = rows[0] if upwards else rows[-1]
-    steps = np.diff([row.level for row in rows])
-    spacings = (gaps_mm(rows)[steps > 0] / steps[steps > 0])[:: 1 if upwards else -1][:2]
+    spacings = (gaps_mm(rows) / np.diff([row.level for row in rows]))[:: 1 if upwards else -1][:2]
     spacing = spacings.mean() if len(spacings) else USUAL_SPACING_MM
     # A rib falls away from its head, so more of the scan is needed to rule one out below than above.
     place = end.centre + end.upwards * spacing * (1.0 if upwards else -1.5)
