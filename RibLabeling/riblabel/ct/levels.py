@@ -45,7 +45,8 @@ def place(rows: list[Row], others: list[Piece], hu: Volume) -> tuple[list[Placed
         ]
         if not options:
             return placed, others + strays
-        distance, offset, piece, known = min(options, key=lambda option: option[0])
+        # Long pieces take their places first, so that a short false one cannot push a rib to the next level.
+        distance, offset, piece, known = min(options, key=lambda o: (o[2].length_mm < _SHORTEST_HEADLESS_MM, o[0]))
         others.remove(piece)
         ratio = distance / _intercostal_mm(known, placed)
         steps = 0 if ratio < _SAME_BONE_BELOW else max(1, int(ratio + 0.3))
