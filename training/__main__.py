@@ -34,6 +34,7 @@ def main(argv: list[str] | None = None) -> int:
         command.add_argument("-o", "--output", required=True, type=Path, help="the run's folder")
         command.add_argument("--recipe", type=Path, default=RECIPES / recipe, help=f"default: {recipe}")
         command.add_argument("--steps", type=int, help="instead of the recipe's number")
+        command.add_argument("--workers", type=int, help="processes that make batches, about 1 GiB each")
         command.add_argument("--start-from", type=Path, default=start, help="a model file, or `shipped`")
         command.set_defaults(run=run)
     subparsers.choices["cross-validate"].add_argument("--folds", type=int, default=4)

@@ -34,7 +34,7 @@ class Optimisation:
     schedule: Literal["constant", "cosine"] = "cosine"
     warmup_steps: int = 0
     bfloat16: bool = False
-    """Twice as fast on GPUs and on CPUs with AVX-512 BF16 or AMX; much slower on other CPUs."""
+    """Where the processor has it; it is then about twice as fast."""
     checkpoint_steps: int = 200
     seed: int = 0
 
@@ -63,13 +63,14 @@ def fit(
         net.load_state_dict(state["net"])
         optimiser.load_state_dict(state["optimiser"])
         first = state["step"]
+    bfloat16 = settings.bfloat16 and (device.type == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported())
     history: dict[str, list[float]] = defaultdict(list)
     started = time.monotonic()
     with SummaryWriter(str(run / "tensorboard"), purge_step=first + 1) as log:
         for step in range(first, settings.steps):
             net.train()
             optimiser.param_groups[0]["lr"] = settings.rate_at(step)
-            with torch.autocast(device.type, torch.bfloat16, enabled=settings.bfloat16):
+            with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
                 losses = losses_at(step)
             optimiser.zero_grad()
             torch.stack(list(losses.values())).sum().backward()

@@ -35,8 +35,7 @@ def overview(ribs: RibSet) -> str:
 
 def cautions(ribs: RibSet, mirrored: bool) -> list[str]:
     doubtful = ", ".join(rib.label for rib in ribs if rib.doubtful)
-    told = any(f" {doubtful} are in doubt" in warning for warning in ribs.warnings)
-    check = [_("Check before use: {ribs}.").format(ribs=doubtful)] if doubtful and not told else []
+    check = [_("Check before use: {ribs}.").format(ribs=doubtful)] if doubtful else []
     if mirrored:
         check.append(_("A transform mirrors the image. The labels give the sides as they were without it."))
     return [*check, *ribs.warnings]
@@ -50,7 +49,7 @@ def in_panel_terms(refusal: str) -> str:
         "`riblabel cxr`": _("the Rib Labeling CXR module"),
         "`riblabel ct`": _("the Rib Labeling module"),
     }
-    if refusal.startswith("No ribs were found") and "--orientation" not in refusal:
+    if refusal.startswith("No ribs were found"):
         refusal += " " + _("If the views show it the wrong way round, say so in the panel's Advanced section.")
     for command, remedy in remedies.items():
         refusal = refusal.replace(command, remedy)

@@ -73,5 +73,7 @@ def _train(args: argparse.Namespace, names: list[str], run: Path) -> Path:
     recipe = Recipe.read(args.recipe)
     if args.steps:
         recipe = replace(recipe, optimisation=replace(recipe.optimisation, steps=args.steps))
+    if args.workers is not None:
+        recipe = replace(recipe, sampling=replace(recipe.sampling, workers=args.workers))
     start = shipped_path("CT") if args.start_from == Path("shipped") else args.start_from
     return train(sources(args.prepared, names, recipe.sampling.phantoms), recipe, run, start)
