@@ -15,6 +15,7 @@ from riblabel.io.scan import read_scan
 from riblabel.ribs import DOUBTFUL_BELOW, RibSet
 from Testing.ct import alterations
 
+HEADER = "| | Right | Wrong number | False | Scans unnumbered | Dice | Distance, mm |\n" + "|---" * 7 + "|"
 ALTERATIONS = {
     "as scanned": lambda hu, ribs: (hu, ribs),
     "mirrored": alterations.mirrored,
@@ -80,7 +81,7 @@ def main():
     scans = [resample(read_scan(args.scans / name / "ct.nii.gz").image) for name in names]
     cases = list(zip(scans, (riblabel.load(args.labels / f"{name}.json") for name in names), strict=True))
 
-    print("| Scans | Right | Wrong number | False | Scans unnumbered | Dice | Distance, mm |\n" + "|---" * 7 + "|")
+    print(HEADER)
     pairs = {}
     for name, alter in ALTERATIONS.items():
         pairs[name] = [(extract(scan, args.model), ribs) for scan, ribs in (alter(*case) for case in cases)]

@@ -1,10 +1,13 @@
 """The shipped model on a real chest, altered, and on phantoms."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import riblabel
 from riblabel import edits
@@ -12,6 +15,7 @@ from riblabel.control_points import distances_to_line
 from riblabel.ct.phantom import make_phantom
 from riblabel.ct.preprocess import as_image
 from riblabel.ct.retrace import snap_to_bone, trace_from_point
+from riblabel.ct.volume import Volume
 from riblabel.metrics import Counts, compare
 from Testing.ct import alterations
 from training.ct import clutter, pathology
@@ -183,3 +187,16 @@ def test_a_dragged_curve_snaps_back_to_the_bone(a_real_chest):
     dragged = points + np.exp(-(((np.arange(len(points)) - 120) / 15) ** 2))[:, None] * [4, 0, 6]
     snapped = snap_to_bone(as_image(hu), edits.set_points(ribs, "L5", dragged), "L5")
     assert distances_to_line(snapped["L5"].points, points).max() < 1.5
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 10**6))
+def test_any_box_cut_from_a_chest_gives_a_result_or_a_refusal_and_no_sure_wrong_number(a_real_chest, seed):
+    hu, ribs = a_real_chest
+    rng = np.random.default_rng(seed)
+    size = rng.integers(8, 130, 3)
+    low = rng.integers(0, np.array(hu.array.shape) - size)
+    box = Volume(hu.array[tuple(map(slice, low, low + size))].copy(), hu.index_to_lps(low), hu.spacing_mm)
+    with suppress(riblabel.InputError):
+        result = extract(box)
+        assert [label for label in compare(result, ribs).misnumbered if not result[label].doubtful] == []

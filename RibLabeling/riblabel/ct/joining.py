@@ -14,6 +14,7 @@ LONGEST_GAP_MM = 42.0
 """A gap of 25 mm in the bone, and what the response loses at its two edges."""
 LONGEST_UNSEEN_MM = 130.0
 LONGEST_OVERLAP_MM = 12.0
+_PAST_THE_ANGLE_MM = 60
 _LONGEST_TRIM = 60
 _HEADING_POINTS = 12
 
@@ -68,11 +69,19 @@ def _misfits(pieces: list[Piece], hu: Volume) -> NDArray:
         possible[i, j] = (
             inner.side == outer.side
             and (outer.head_probability < 0.5 or (inner.length_mm < 25 and inner.head_probability > 0.5))
-            and (
-                gap[i, j] <= LONGEST_GAP_MM or (ends_at_edge(hu, inner.points) and ends_at_edge(hu, outer.points[::-1]))
-            )
+            and (gap[i, j] <= LONGEST_GAP_MM or _parted_by_the_edge(inner, outer, hu))
         )
     return np.where(possible, sideways / 40 + gap / 300, np.inf)
+
+
+def _parted_by_the_edge(inner: Piece, outer: Piece, hu: Volume) -> bool:
+    """An arc predicts where a rib comes back only once the rib is past its angle; before that it points at the next."""
+    return (
+        inner.length_mm >= _PAST_THE_ANGLE_MM
+        and abs(inner.likely_number - outer.likely_number) < 0.8
+        and ends_at_edge(hu, inner.points)
+        and ends_at_edge(hu, outer.points[::-1])
+    )
 
 
 def _heading(points: NDArray) -> NDArray:

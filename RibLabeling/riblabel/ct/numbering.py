@@ -26,6 +26,7 @@ _OTHERWISE = 1e-4
 _NAME_WEIGHT = 0.2
 """Neighbouring ribs are misnamed together, so each one's name counts for a fraction of an independent vote."""
 _LEAST_PROBABILITY = 0.6
+_LEAST_RIB_MM = 80
 _DECIDING_LEVELS = 10
 """This many ribs of which none is a first or a twelfth can only be the second to the eleventh."""
 
@@ -64,7 +65,9 @@ def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
     from_top = top + shift <= 1 and (above or seen(1, "first"))
     from_bottom = bottom + shift >= 11 and (below or seen(12, "twelfth"))
     anchors: dict[tuple[bool, bool], Anchor] = {(True, True): "both", (True, False): "top", (False, True): "bottom"}
-    anchor = anchors.get((from_top, from_bottom), "none") if probability >= _LEAST_PROBABILITY else "none"
+    # A single short piece may be anything, and has room on both sides whatever it is.
+    decided = probability >= _LEAST_PROBABILITY and sum(p.piece.length_mm for p in placed) >= _LEAST_RIB_MM
+    anchor = anchors.get((from_top, from_bottom), "none") if decided else "none"
     if anchor == "none" and bottom - top + 1 >= _DECIDING_LEVELS and probability > 0.99:
         anchor = "model"
     return Numbering(shift, probability, anchor, above, below)

@@ -24,6 +24,8 @@ _TURNS: dict[str, Callable[[NDArray], NDArray]] = {
     "turned a quarter to the right": lambda zyx: np.rot90(zyx, -1, (1, 2)),
 }
 _LEAST_RESPONSE_MM = 100.0
+_LEAST_HEADS = 4
+"""Lone pieces look much alike any way up; ribs that leave a spine do not."""
 _SOUND_SHARE = 0.4
 """A faultless slab, whose ribs have no numbers and so half the confidence, scores 0.5."""
 
@@ -35,7 +37,10 @@ def contradiction(hu: Volume, pieces: list[Piece], ribs: RibSet, find_ribs: Call
         return None
     for name, turn in _TURNS.items():
         turned = find_ribs(replace(hu, array=np.ascontiguousarray(turn(hu.array))))
-        if _sure_mm(turned) > max(1.5 * _sure_mm(ribs), _SOUND_SHARE * response_mm, _LEAST_RESPONSE_MM):
+        heads = sum(rib.head_in_view and rib.length > 50 for rib in turned)
+        if heads >= _LEAST_HEADS and _sure_mm(turned) > max(
+            1.5 * _sure_mm(ribs), _SOUND_SHARE * response_mm, _LEAST_RESPONSE_MM
+        ):
             return name
     return None
 
