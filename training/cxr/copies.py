@@ -41,6 +41,11 @@ class Alteration:
             ribs = replace(ribs, ribs=swapped, absent={k.translate(_OTHER_SIDE): v for k, v in ribs.absent.items()})
         return moved(ribs, back)
 
+    def keeps(self, point: NDArray, pixels: NDArray) -> bool:
+        """Whether a point of the original lies within the crop."""
+        box, _ = self._box_and_size(pixels)
+        return bool(((point + 0.5 >= box[:2]) & (point + 0.5 <= box[2:])).all())
+
     def _box_and_size(self, pixels: NDArray) -> tuple[tuple[int, int, int, int], tuple[int, int]]:
         rows, columns = pixels.shape
         left, top, right, bottom = (round(share * n) for share, n in zip(self.crop, (columns, rows) * 2, strict=True))

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 
 from riblabel.cxr.label import label_radiograph
-from riblabel.cxr.landmarks import moved
+from riblabel.cxr.landmarks import LABELS, moved
 from riblabel.cxr.metrics import MAX_LINE_MM, keypoints, pixel_size_mm
 from riblabel.errors import InputError
 from riblabel.io.radiograph import read_radiograph
@@ -57,25 +57,31 @@ def projections(scans: Sequence[Slabs]) -> Iterator[Example]:
             yield Example(f"{index}-{view}", pixels[0, 0, low[1] : high[1], low[0] : high[0]].numpy(), shifted)
 
 
-def agrees_with_its_copy(pixels: NDArray, spacing_mm: float | None, model: Path | None) -> bool:
-    """Whether an image and its ``ALL_AT_ONCE`` copy have the same key points, each within 7.5 mm."""
+def agrees_with_its_copy(pixels: NDArray, spacing_mm: float | None, model: Path | None) -> tuple[bool, bool]:
+    """Whether the ``ALL_AT_ONCE`` copy has the image's key points within 7.5 mm: all, and all that its crop leaves."""
     plain = result_of(pixels, model)
     first, second = keypoints(plain), keypoints(ALL_AT_ONCE.undo(result_of(ALL_AT_ONCE.apply(pixels), model), pixels))
-    if not first or first.keys() != second.keys():
-        return False
-    farthest = max(np.linalg.norm(first[label] - second[label]) for label in first)
-    return bool(farthest * (spacing_mm or pixel_size_mm(plain)) <= MAX_LINE_MM)
+    if not second or not second.keys() <= first.keys():
+        return False, False
+    farthest = max(np.linalg.norm(first[label] - second[label]) for label in second)
+    close = bool(farthest * (spacing_mm or pixel_size_mm(plain)) <= MAX_LINE_MM)
+    lost = [first[label] for label in first.keys() - second.keys()]
+    return close and len(second) == len(LABELS), close and not any(ALL_AT_ONCE.keeps(point, pixels) for point in lost)
 
 
 def consistency_report(images: Iterable[tuple[Path, dict[str, str]]], model: Path | None) -> str:
-    """The share of images that agree with their copy, for each collection and view."""
+    """How many images agree with their copy, for each view and collection."""
     groups = defaultdict(list)
     for path, row in images:
         spacing = float(row["spacing_mm"]) if row.get("spacing_mm") else None
         agrees = agrees_with_its_copy(read_radiograph(path).pixels, spacing, model)
         for collection in (row.get("collection", ""), "all"):
             groups[row.get("view", ""), collection].append(agrees)
-    rows = [
-        f"{view:<4}{name:<40}{sum(v):>5} of {len(v):<5}{np.mean(v):>7.1%}" for (view, name), v in sorted(groups.items())
+    lines = [
+        "Images whose key points agree within 7.5 mm after mirroring, cropping, scaling and a gamma",
+        f"{'':<42}{'Images':>8}{'All 16':>16}{'All in the crop':>18}",
     ]
-    return "\n".join(["Images whose key points all agree after mirroring, cropping, scaling and a gamma:", *rows])
+    for (view, name), agreed in sorted(groups.items()):
+        every, shown = (f"{count} ({count / len(agreed):.1%})" for count in np.sum(agreed, axis=0))
+        lines.append(f"{view:<4}{name:<38}{len(agreed):>8}{every:>16}{shown:>18}")
+    return "\n".join(lines)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from riblabel.cxr.landmarks import moved
-from riblabel.ribs import RibSet
+from riblabel.cxr.landmarks import keypoint_of, moved
+from riblabel.ribs import Rib, RibSet
 
 if TYPE_CHECKING:
     from riblabel.io.radiograph import Radiograph
@@ -37,4 +37,10 @@ class Example:
             spacing *= np.sqrt(abs(np.linalg.det(radiograph.shown_to_stored)))
         spacing = spacing or radiograph.spacing
         shown = moved(ribs, lambda points: (radiograph.from_stored(points) + 0.5) / factor - 0.5)
-        return cls(name, pixels, replace(shown, geometry=None, details={"spacing_mm": spacing and spacing * factor}))
+        details = {"spacing_mm": spacing and spacing * factor}
+        return cls(name, pixels, RibSet("CXR", tuple(map(_by_the_rule, shown)), absent=ribs.absent, details=details))
+
+
+def _by_the_rule(rib: Rib) -> Rib:
+    """A dragged or renumbered key point may lie anywhere along its rib; the centerline says where it belongs."""
+    return replace(rib, keypoint=keypoint_of(rib.points, rib.number)) if rib.number and not rib.cut else rib

@@ -50,7 +50,8 @@ def _search(energy: Energy, roots: Sequence[NDArray], max_expansions: int) -> So
     """The best selection under any one of the unary tables ``roots``."""
     landmarks, states = energy.unary.shape
     tables = np.zeros((landmarks, states, landmarks, states))
-    np.add.at(tables, (energy.pairs[:, 0], slice(None), energy.pairs[:, 1]), energy.binary)
+    for (first, second), table in zip(energy.pairs.tolist(), energy.binary, strict=True):
+        tables[first, :, second] += table
     links = [tables[node, :, node + 1] for node in range(landmarks - 1)]
     off_chain = (tables.min(axis=3) * np.triu(np.ones((landmarks, landmarks)), 2)[:, None]).sum(axis=2)
     # An entry is (bound, -depth, tie, selection, its energy before the last state, the open costs before it):

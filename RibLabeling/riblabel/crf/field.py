@@ -52,7 +52,7 @@ class Field:
 
     def pruned(self) -> Field:
         """Without the pairs whose weights are all zero."""
-        kept = self.binary_weights.any(axis=1)
+        kept = self.binary_weights.sum(axis=1) > 0
         return replace(
             self,
             statistics=self.statistics.select(kept),

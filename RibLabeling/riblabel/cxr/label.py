@@ -25,7 +25,8 @@ from riblabel.progress import Progress, silent
 from riblabel.ribs import RibSet
 
 _FEWEST_RIBS_SEEN = 3
-_FAINTEST_HEAT = 0.02
+_FAINTEST_HEAT = 0.15
+"""Half the third-highest peak of the faintest chest among a third of the train images."""
 
 
 def label_radiograph(

@@ -15,8 +15,13 @@ from riblabel.cxr.hypotheses import find_hypotheses
 from riblabel.cxr.landmarks import NUMBERS
 from riblabel.cxr.rules import heads_of, with_rules
 
-_RENUMBERED_HEAT = 0.6
+_RENUMBERED_HEAT = 0.9
 """With fixed points, how well a rib that the network numbered otherwise serves, for each step in number."""
+_INSERTED_RIB_ENERGY = 16.0
+"""With fixed points, the price of putting a rib between two that are seen, in place of renumbering them."""
+_SEEN_HEAT = 0.05
+_SEEN_REFINE_ENERGY = 5.0
+"""Added to the refine label of a point that has a clear peak. Ribs out of view teach the CRF to refine too readily."""
 _BEYOND_IMAGE = 0.75
 """Refinement also looks this share of the square beyond each edge, so that a rib out of view can land there."""
 
@@ -47,7 +52,7 @@ def place(
 ) -> Placement:
     """``courses_at`` gives the control points of the rib beneath each point; ``fixed`` has positions by index."""
     hypotheses = find_hypotheses(heat, stride)
-    scale = millimetres_per_pixel(field, hypotheses)
+    scale, plain_heat = millimetres_per_pixel(field, hypotheses), hypotheses.heat[:, 0]
     if fixed:
         hypotheses = find_hypotheses(_open_to_renumbering(heat), stride)
         for index, position in fixed.items():
@@ -55,8 +60,15 @@ def place(
             hypotheses.heat[index] = -1
             hypotheses.heat[index, 0] = 1
     scaled = replace(hypotheses, positions=hypotheses.positions * scale)
-    energy = with_rules(field.energy(scaled), scaled.positions, heads_of(courses_at(hypotheses.positions)) * scale)
-    energy.unary[list(fixed), REFINE] = np.inf
+    heads = heads_of(courses_at(hypotheses.positions)) * scale
+    energy = with_rules(field.energy(scaled), scaled.positions, heads, forbid_skips=bool(fixed))
+    seen = (plain_heat > _SEEN_HEAT).reshape(2, -1)
+    if fixed:
+        between = np.pad(seen[:, :-2] & seen[:, 2:], ((0, 0), (1, 1))).ravel()
+        energy.unary[between, REFINE] += _INSERTED_RIB_ENERGY
+        energy.unary[list(fixed), REFINE] = np.inf
+    else:
+        energy.unary[seen.ravel(), REFINE] += _SEEN_REFINE_ENERGY
     solution = best_selection(energy)
     size = heat.shape[-1] * stride
     pixels = np.arange(-round(_BEYOND_IMAGE * size), round((1 + _BEYOND_IMAGE) * size)) * scale

@@ -1,0 +1,226 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+import torch
+from scipy import ndimage
+
+from riblabel import curves
+from riblabel.control_points import distances_to_line
+from riblabel.ct.volume import Volume
+from riblabel.cxr.landmarks import moved
+from riblabel.cxr.model import Model
+from riblabel.cxr.phantom import make_phantom
+from riblabel.ribs import Rib, RibSet
+from Testing.cxr.checks import wrong_labels
+from training.cxr.__main__ import RECIPES, main
+from training.cxr.datasets import read_exports
+from training.cxr.dice import Dice
+from training.cxr.evaluation import agrees_with_its_copy
+from training.cxr.example import Example
+from training.cxr.label_file import SHIPPED_LABELS, read_labels, write_labels
+from training.cxr.pool import pool_of_examples
+from training.cxr.projection import Beam, attenuation, project, project_ribs
+from training.cxr.self_label import consensus
+from training.cxr.slabs import Slabs
+from training.cxr.trainer import Recipe, split
+from training.cxr.vindr import read_vindr
+from training.cxr.warp import Augmentation, warp
+
+CPU = torch.device("cpu")
+TINY_RECIPE = """
+network = { size = 64, widths = [8, 8, 8], down_depths = [0, 1, 1], up_depths = [1, 1], output = "linear" }
+optimisation = { steps = STEPS, checkpoint_steps = 2, schedule = "constant" }
+sampling = { projections = 1, radiographs = 2, projections_per_ct = 2 }
+augmentation = {}
+loss = {}
+crf = { images = 6, steps = 1, batch = 1 }
+view = { steps = 1 }
+"""
+
+
+def export(folder, image, ribs):
+    folder.mkdir(parents=True)
+    sitk.WriteImage(image, folder / "image.png")
+    ribs.save(folder / "ribs.json")
+
+
+def tiny_recipe(folder, steps=2):
+    (folder / "tiny.toml").write_text(TINY_RECIPE.replace("STEPS", str(steps)))
+    return folder / "tiny.toml"
+
+
+def run(*arguments):
+    return main([str(argument) for argument in arguments])
+
+
+@pytest.fixture(scope="module")
+def some_cases(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    for seed in range(2):
+        export(folder / f"case-{seed}", *make_phantom(seed))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def a_pair_of_ribs():
+    """Two half hoops of bone in a block of water, the left one denser."""
+    angles = np.linspace(0.15, 2.6, 150)
+    hoop = np.stack([70 * np.sin(angles), 50 * np.cos(angles), 25 - 18 * angles], axis=1)
+    ribs = RibSet("CT", (Rib("L5", curves.resample(hoop)), Rib("R5", curves.resample(hoop * (-1, 1, 1)))))
+    volume = Volume(np.zeros((60, 90, 110), np.int16), np.array([-80.0, -65, -45]), 1.5)
+    for rib, hu in zip(ribs, (1400, 700), strict=True):
+        volume.array[tuple(np.rint(volume.lps_to_index(rib.points)).astype(int).T)] = hu
+    volume.array[:] = ndimage.grey_dilation(volume.array, 3)
+    return Slabs.of(volume, ribs)
+
+
+@pytest.mark.parametrize("beam", [Beam(), Beam(1000, False, -8, 12)])
+def test_projected_centerlines_lie_on_the_projected_bone(a_pair_of_ribs, beam, tmp_path):
+    a_pair_of_ribs.save(tmp_path / "ct.npz")
+    slabs = Slabs.load(tmp_path / "ct.npz")
+    bone, ribs = project(attenuation(slabs, CPU), beam, 320)[1].numpy(), project_ribs(slabs, beam, 320)
+    left, right = (ndimage.map_coordinates(bone, ribs[label].points.T[::-1], order=1) for label in ("L5", "R5"))
+    assert right.min() > 1
+    assert np.median(left) > 1.4 * np.median(right)
+    assert ribs["L5"].keypoint[0] > ribs["R5"].keypoint[0]
+    assert ribs["L5"].points[-1, 0] == pytest.approx(np.flatnonzero(bone.max(axis=0) > 1)[-1], abs=3)
+
+
+def test_augmentation_moves_the_labels_with_the_image_and_swaps_sides_in_a_mirror():
+    truth = make_phantom()[1]
+    pixels = np.zeros((400, 400), np.float32)
+    for rib in truth:
+        pixels[tuple(np.rint(rib.keypoint[::-1]).astype(int))] = 1
+    pool = pool_of_examples([Example("dots", ndimage.gaussian_filter(pixels, 3), truth)], 320, CPU)
+    batch = warp(pool, 128, Augmentation(elastic=0.02), Dice(0, 12, CPU))
+    at_points = torch.nn.functional.grid_sample(batch.images, batch.keypoints, align_corners=False)[:, 0]
+    assert at_points[batch.shows(batch.keypoints)].min() > 0.7
+    assert 0 < batch.mirrored.sum() < 12
+    assert (batch.keypoints[:, 0, :, 0] > batch.keypoints[:, 1, :, 0]).all()
+
+
+@pytest.mark.parametrize("path", sorted(RECIPES.glob("cxr*.toml")), ids=lambda path: path.name)
+def test_the_recipes_are_readable_and_all_but_the_papers_fit_the_shipped_model(path):
+    assert (Recipe.read(path).network == Model.read(None).net.config) == ("paper" not in path.name)
+
+
+def test_the_papers_split_uses_each_case_once():
+    parts = split(range(50), Recipe.read(RECIPES / "cxr-paper.toml").split)
+    assert [len(part) for part in parts] == [25, 20, 5]
+    assert sorted(case for part in parts for case in part) == list(range(50))
+
+
+def test_a_resumed_run_equals_an_unbroken_one(some_cases, a_pair_of_ribs, tmp_path):
+    a_pair_of_ribs.save(tmp_path / "cts" / "ct.npz")
+    sources = ("--cases", some_cases, "--projections", tmp_path / "cts")
+    for name, steps in (("unbroken", 4), ("resumed", 2), ("resumed", 4)):
+        assert run("train", *sources, "--recipe", tiny_recipe(tmp_path, steps), "-o", tmp_path / name) == 0
+    first, second = (Model.read(tmp_path / name / "cxr.pt").net.state_dict() for name in ("unbroken", "resumed"))
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_cross_validation_judges_every_case_once(some_cases, tmp_path, capsys):
+    assert (
+        run("cross-validate", "--cases", some_cases, "--folds", 2, "--recipe", tiny_recipe(tmp_path), "-o", tmp_path)
+        == 0
+    )
+    assert "2 images, 32 key points" in capsys.readouterr().out
+    manifests = [json.loads((tmp_path / f"fold-{fold}" / "cxr.json").read_text()) for fold in (1, 2)]
+    assert [manifest["data"]["labelled_radiographs"] for manifest in manifests] == [1, 1]
+
+
+def test_a_briefly_fine_tuned_model_still_labels_its_cases(some_cases, tmp_path, capsys):
+    recipe = (RECIPES / "cxr-fine-tune.toml").read_text()
+    for long, short in (("steps = 600", "steps = 1"), ("images = 300", "images = 8"), ("steps = 150", "steps = 1")):
+        recipe = recipe.replace(long, short)
+    (tmp_path / "brief.toml").write_text(recipe.replace("drawing_every = 4", ""))
+    assert run("fine-tune", "--cases", some_cases, "--recipe", tmp_path / "brief.toml", "-o", tmp_path) == 0
+    assert run("evaluate", "--cases", some_cases, "--model", tmp_path / "cxr.pt") == 0
+    assert "result 100.0% 100.0%" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("--cases", "image.png"), ("--vindr", "mask"), ("--projections", "prepare")]
+)
+def test_an_empty_folder_is_refused_with_its_cause(tmp_path, capsys, option, cause):
+    assert run("train", option, tmp_path, "-o", tmp_path / "run") == 3
+    assert cause in capsys.readouterr().err
+
+
+def test_an_export_teaches_no_rib_that_is_still_in_doubt(tmp_path):
+    image, truth = make_phantom()
+    doubtful = [replace(rib, confidence=0.3, reviewed=rib.label == "L3") for rib in truth.ribs[:2]]
+    export(tmp_path / "case", image, replace(truth, ribs=(*doubtful, *truth.ribs[2:])))
+    (example,) = read_exports(tmp_path)
+    assert wrong_labels(example.ribs, truth) == ["L2"]
+
+
+def test_a_key_point_dragged_along_its_rib_is_taught_where_the_rule_puts_it(tmp_path):
+    image, truth = make_phantom()
+    export(tmp_path / "case", image, replace(truth, ribs=(replace(truth["L5"], keypoint=truth["L5"].points[5]),)))
+    (example,) = read_exports(tmp_path)
+    assert example.ribs["L5"].keypoint == pytest.approx(truth["L5"].keypoint, abs=0.5)
+
+
+def test_a_large_turned_export_is_read_upright_and_reduced(tmp_path):
+    image, truth = make_phantom()
+    turned = sitk.GetImageFromArray(np.rot90(sitk.GetArrayFromImage(image).repeat(2, 0).repeat(2, 1)))
+    ribs = moved(truth, lambda points: (2 * points + 0.5)[..., ::-1] * (1, -1) + (0, 799))
+    export(tmp_path / "case", turned, replace(ribs, details={"quarter_turns": 1, "spacing_mm": 0.5}))
+    (example,) = read_exports(tmp_path)
+    assert example.ribs["R7"].points == pytest.approx(truth["R7"].points, abs=0.01)
+    assert example.ribs.details["spacing_mm"] == pytest.approx(1)
+    assert np.corrcoef(example.pixels.ravel(), sitk.GetArrayFromImage(image).ravel())[0, 1] > 0.99
+
+
+def test_a_vindr_polygon_gives_the_posterior_centerline(tmp_path):
+    angles = np.linspace(0, 2.5, 60)
+    line = np.stack([220 + 130 * np.sin(angles), 100 + 50 * (1 - np.cos(angles))], axis=1)
+    normals = 6 * curves.tangents(line)[:, ::-1] * (1, -1)
+    outline = np.vstack([line + normals, (line - normals)[::-1]])
+    table = {"img": {"0": "data/a.png"}, "L1": {"0": "None"}}
+    for label, corners in (("L5", outline), ("R5", outline * (-1, 1) + (400, 0))):
+        table[label] = {"0": [{"x": x, "y": y} for x, y in corners.tolist()]}
+    for folder in ("data", "Annotations"):
+        (tmp_path / folder).mkdir()
+    sitk.WriteImage(make_phantom()[0], tmp_path / "data" / "a.png")
+    (tmp_path / "Annotations" / "Vindr_RibCXR_train_mask.json").write_text(json.dumps(table))
+    (example,) = read_vindr(tmp_path)
+    assert example.ribs.labels == ["L5", "R5"]
+    assert example.ribs["L5"].keypoint == pytest.approx([285, 106.7], abs=2.5)
+    assert example.ribs["R5"].keypoint == pytest.approx([115, 106.7], abs=2.5)
+    assert distances_to_line(example.ribs["L5"].points, line).mean() < 1.5
+
+
+def test_self_labelling_keeps_only_the_ribs_that_the_copies_agree_on():
+    truth = make_phantom()[1]
+    odd = replace(truth, ribs=(replace(truth["L3"], label="L2"), *truth.ribs[1:]))
+    assert wrong_labels(consensus([truth] * 4 + [odd]), truth) == []
+    assert consensus([truth] * 3 + [odd] * 2).labels == truth.labels[1:]
+    assert len(consensus([truth] * 3 + [moved(truth, lambda points: points + 20)] * 2)) == 0
+
+
+def test_a_rib_that_the_crop_removes_counts_against_all_sixteen_only():
+    image, truth = make_phantom()
+    pixels = sitk.GetArrayFromImage(image).astype(np.float32)
+    assert agrees_with_its_copy(pixels, 1.0, None) == (True, True)
+    assert agrees_with_its_copy(pixels[: int(truth["L9"].keypoint[1]) + 6], 1.0, None) == (False, True)
+
+
+def test_labels_survive_their_compact_file(tmp_path):
+    truth = make_phantom()[1]
+    write_labels({"a.png": truth}, tmp_path / "labels.json")
+    for rib in read_labels(tmp_path / "labels.json")["a.png"]:
+        assert rib.keypoint == pytest.approx(truth[rib.label].keypoint, abs=1)
+
+
+def test_no_test_image_has_labels(the_data_folder):
+    rows = (the_data_folder / "cxr" / "images.csv").read_text().splitlines()
+    train = {Path(row.split(",")[0]).name for row in rows if row.split(",")[1] == "train"}
+    labels = read_labels(SHIPPED_LABELS)
+    assert labels
+    assert labels.keys() <= train
