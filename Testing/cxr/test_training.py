@@ -114,6 +114,13 @@ def test_the_papers_split_uses_each_case_once():
     assert sorted(case for part in parts for case in part) == list(range(50))
 
 
+def test_too_few_cases_for_a_split_are_refused(some_cases, tmp_path, capsys):
+    recipe = tiny_recipe(tmp_path)
+    recipe.write_text("split = [0.5, 0.4, 0.1]" + recipe.read_text())
+    assert run("train", "--cases", some_cases, "--recipe", recipe, "-o", tmp_path) == 3
+    assert "split" in capsys.readouterr().err
+
+
 def test_a_resumed_run_equals_an_unbroken_one(some_cases, a_pair_of_ribs, tmp_path):
     a_pair_of_ribs.save(tmp_path / "cts" / "ct.npz")
     sources = ("--cases", some_cases, "--projections", tmp_path / "cts")

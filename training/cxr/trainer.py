@@ -81,14 +81,17 @@ def train(
     for module in (net, view):
         module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    labelled = [example for example in examples if len(example.ribs)]
+
     def batches_of(cts: Sequence[Slabs], radiographs: Sequence[Example]) -> Batches:
-        labelled = [example for example in radiographs if len(example.ribs)]
-        return Batches(cts, labelled, recipe.network.size, recipe.sampling, recipe.augmentation, seed, device)
+        if recipe.split and not cts and not radiographs:
+            raise InputError("The recipe's split leaves a part without cases; give more cases or remove the split.")
+        return Batches(cts, radiographs, recipe.network.size, recipe.sampling, recipe.augmentation, seed, device)
 
     if recipe.split:
-        batches, weights, validation = map(batches_of, split(scans, recipe.split), split(examples, recipe.split))
+        batches, weights, validation = map(batches_of, split(scans, recipe.split), split(labelled, recipe.split))
     else:
-        batches = weights = validation = batches_of(scans, examples)
+        batches = weights = validation = batches_of(scans, labelled)
 
     def losses_at(step: int) -> dict[str, torch.Tensor]:
         with torch.autocast(device.type, enabled=False):
@@ -101,6 +104,6 @@ def train(
     field = train_crf(net, (batches, weights, validation), recipe.crf)
     tables = asdict(recipe)
     del tables["network"]
-    data = {"cts": len(scans), "labelled_radiographs": sum(len(example.ribs) > 0 for example in examples)}
+    data = {"cts": len(scans), "labelled_radiographs": len(labelled)}
     Model(net, view, field).save(run / "cxr.pt", {"name": run.resolve().name, "data": data, "recipe": tables})
     return run / "cxr.pt"
