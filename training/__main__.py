@@ -6,8 +6,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from riblabel.errors import InputError
 from training.ct import commands
+from training.running import exit_status
 
 RECIPES = Path(__file__).with_name("recipes")
 
@@ -44,13 +44,7 @@ def main(argv: list[str] | None = None) -> int:
     evaluate.add_argument("-o", "--output", type=Path, help="a folder for each case's ribs.json")
     evaluate.set_defaults(run=commands.evaluate)
 
-    args = parser.parse_args(argv)
-    try:
-        args.run(args)
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 3
-    return 0
+    return exit_status(parser.parse_args(argv))
 
 
 def _on_prepared_cases(parser: argparse.ArgumentParser) -> argparse.ArgumentParser:

@@ -43,7 +43,6 @@ WITHOUT = {
     "Without fading the sphere sideways": lambda: patch.object(
         walker, "TRACING", replace(walker.TRACING, sideways_sigma_mm=1e6)
     ),
-    "Without centring in cross-sections": lambda: patch.object(tracing, "centred", lambda line, rib: line),
     "Without joining": lambda: patch.object(cage, "join_pieces", lambda pieces, hu: pieces),
     "Sorting and counting, as in the paper": lambda: patch.object(cage, "assemble", counted),
 }

@@ -83,8 +83,8 @@ def in_slicer(path, folder, baseline, in_memory):
     result = logic.results.of(volume)
     point = result.ribs["L6"].points[100]
     trace = seconds(lambda: logic.trace(volume, point).wait(), before=lambda: result.edit(edits.delete, "L6"))
-    angles = iter(range(5, 360, 5))
-    turn = seconds(lambda: logic.unfold(volume).picture(next(angles)))
+    cage, angles = logic.unfold(volume), iter(range(5, 360, 5))
+    turn = seconds(lambda: cage.picture(next(angles)))
     logic.close()
     for work, time_s in (("Tracing from a click in Slicer", trace), ("Turning the unfolded view", turn)):
         row(work, time_s, f"{time_s / in_memory:.2f} of `extract_ribs`", "0.1")
@@ -103,19 +103,28 @@ def on_radiograph(path, in_memory):
     row("Solving again after a dragged point", solve, f"{solve / in_memory:.2f} of `extract_ribs`", "0.1")
 
 
-def main(folder):
-    demo, output = demo_data.fetch(), ("-o", folder / "result", "--overwrite")
-    chest, path = with_slices(read_scan(demo / "chest_ct.nii.gz").image, 140), folder / "chest.nii.gz"
+def on_chest(name, chest, path, patch_s, output):
+    """The baseline's, the command's and the function's seconds."""
     sitk.WriteImage(chest, path)
-    print(f"{os.cpu_count()} cores\n\n| Work | Time | Ratio | Target |\n|---|---|---|---|")
     patches = baselines.patches_over(riblabel.extract_ribs(chest))
-    baseline = patches * baselines.seconds_a_pass(baselines.ct_network(), (baselines.PATCH_VOXELS,) * 3, passes=3)
-    row(f"CT baseline, {patches} patches", baseline, "", "")
-
-    whole, memory = command("ct", path, *output)
+    baseline = patches * patch_s
+    row(f"**{name}**: CT baseline, {patches} patches", baseline, "", "")
+    whole, memory = command("ct", path, *output, runs=9)
     row("`riblabel ct`, 512 x 512 x 140 `.nii.gz`", whole, f"{baseline / whole:.0f} x", "35 x, 1.5 GiB", memory)
     in_memory = seconds(lambda: riblabel.extract_ribs(chest))
     row("`extract_ribs`, image in memory", in_memory, f"{baseline / in_memory:.0f} x", "70 x")
+    return baseline, whole, in_memory
+
+
+def main(folder):
+    demo, output = demo_data.fetch(), ("-o", folder / "result", "--overwrite")
+    chest, path = with_slices(read_scan(demo / "chest_ct.nii.gz").image, 140), folder / "chest.nii.gz"
+    print(f"{os.cpu_count()} cores\n\n| Work | Time | Ratio | Target |\n|---|---|---|---|")
+    patch_s = baselines.seconds_a_pass(baselines.ct_network(), (baselines.PATCH_VOXELS,) * 3, passes=3)
+    large = sitk.Image(chest)
+    large.SetSpacing([1.2 * spacing for spacing in chest.GetSpacing()])
+    on_chest("Large chest", large, folder / "large.nii.gz", patch_s, output)
+    baseline, whole, in_memory = on_chest("Small chest", chest, path, patch_s, output)
     in_slicer(path, folder, baseline, in_memory)
 
     dicom, memory = command(

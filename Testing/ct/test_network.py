@@ -59,7 +59,7 @@ def test_the_fine_level_runs_near_ribs_alone_and_loses_none(a_real_chest):
         Prediction(load_model(), slab).everywhere(**options).rib.array for options in ({}, {"gate": 0})
     )
     ran = gated != 0
-    assert ran.mean() < 0.1
+    assert 0 < ran.mean() < 0.1
     np.testing.assert_allclose(gated[ran], everywhere[ran], atol=5e-4)
     assert ran[everywhere > 0.5].mean() > 0.98
 

@@ -14,6 +14,7 @@ from riblabel.ct.piece import Piece
 from riblabel.ct.volume import Volume
 from riblabel.metrics import compare
 from riblabel.ribs import RibSet
+from Testing.ct.alterations import cropped
 from Testing.ct.ideal import grid_around, ideal_maps
 
 
@@ -108,3 +109,13 @@ def test_slips_at_the_heads_and_specks_by_the_spine_shift_no_number(a_cage, seed
         vars(piece).update(head_probability=1.0, agreement=1.0, side=side, response=np.ones(len(piece.points)))
     solid = replace(hu, array=np.where(hu.array > -950, 300, hu.array))
     assert_same(assemble(pieces, solid), slipped)
+
+
+def test_a_cut_eleventh_rib_taken_for_a_twelfth_anchors_nothing(a_cage):
+    hu, ribs, _ = a_cage
+    part, kept = cropped(hu, ribs, hu.lps_to_index(ribs["L11"].points[0] - [0, 0, 20])[0] / len(hu.array), 0.5)
+    mistaken = [replace(rib, label=f"{rib.label[0]}{rib.number + 1}") for rib in kept if rib.length > 20]
+    mistaken = [replace(rib, head_in_view=rib.points[0, 1] < 5 and abs(rib.points[0, 0]) < 25) for rib in mistaken]
+    result = numbered(mistaken, ideal_maps(mistaken, part), part)
+    assert len(result) == len(mistaken)
+    assert result.anchor == "none"

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from riblabel import curves
 from riblabel.control_points import distances_to_line
 from riblabel.ct.cage_box import cage_box
-from riblabel.ct.centerline import centred, spline, to_the_ends
+from riblabel.ct.centerline import spline, to_the_ends
 from riblabel.ct.fan_search import fan_search
 from riblabel.ct.initial_ribs import initial_points
 from riblabel.ct.response import Response
@@ -59,7 +59,7 @@ def test_a_rib_is_traced_to_both_ends_from_any_point_on_it(seed, radius, start):
     probability = tubes([line])
     controls = walk(Response(probability), line[int(start * len(line))] + [1.5, 0, 0])
     assert np.linalg.norm(np.diff(controls, axis=0), axis=1).max() < 8.5
-    traced = to_the_ends(centred(spline(controls), probability), probability, 0.5)
+    traced = to_the_ends(spline(controls), probability, 0.5)
     assert distances_to_line(traced, line).mean() < 0.2
     assert distances_to_line(line, traced).max() < 2
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from training.ct.augment import Augmentation
 from training.ct.batches import Batch, Batches, Sampling, Source
 from training.ct.losses import Loss, losses
 from training.loop import Optimisation, fit
+from training.running import recipe_tables
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,7 @@ class Recipe:
 
     @classmethod
     def read(cls, path: Path) -> Recipe:
-        try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with recipe_tables(path) as tables:
             return cls(
                 NetConfig.from_dict(tables["network"]),
                 Optimisation(**tables["optimisation"]),
@@ -37,8 +36,6 @@ class Recipe:
                 Augmentation(**tables["augmentation"]),
                 Loss(**tables["loss"]),
             )
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The recipe {path} is not usable ({error}); compare it with training/recipes.") from error
 
 
 def train(sources: Sequence[Source], recipe: Recipe, run: Path, start_from: Path | None = None) -> Path:

@@ -24,6 +24,7 @@ from training.cxr.self_label import self_label
 from training.cxr.slabs import Slabs
 from training.cxr.trainer import Recipe, train
 from training.cxr.vindr import read_vindr
+from training.running import exit_status
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 
@@ -134,13 +135,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
-    try:
-        args.run(args)
-    except InputError as error:
-        print(error, file=sys.stderr)
-        return 3
-    return 0
+    return exit_status(_parser().parse_args(argv))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -25,6 +24,7 @@ from training.cxr.slabs import Slabs
 from training.cxr.view_trainer import train_view
 from training.cxr.warp import Augmentation
 from training.loop import Optimisation, fit
+from training.running import recipe_tables
 
 Item = TypeVar("Item")
 
@@ -43,8 +43,7 @@ class Recipe:
 
     @classmethod
     def read(cls, path: Path) -> Recipe:
-        try:
-            tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with recipe_tables(path) as tables:
             return cls(
                 NetConfig.from_dict(tables["network"]),
                 Optimisation(**tables["optimisation"]),
@@ -55,8 +54,6 @@ class Recipe:
                 Optimisation(**tables["view"]),
                 tables.get("split", ()),
             )
-        except (OSError, KeyError, TypeError, ValueError) as error:
-            raise InputError(f"The recipe {path} is not usable ({error}); compare it with training/recipes.") from error
 
 
 def split(items: Sequence[Item], shares: Sequence[float], seed: int = 0) -> list[list[Item]]:

@@ -30,7 +30,7 @@ def run_batch(
     *,
     include: str | None = None,
     overwrite: bool = False,
-    workers: int = 1,
+    workers: int = 2,
     scheduler: str | None = None,
     ct_model: PathLike | None = None,
     cxr_model: PathLike | None = None,

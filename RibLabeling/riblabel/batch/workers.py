@@ -27,6 +27,7 @@ def run_here(work: Work, jobs: Sequence[Job], count: int) -> Generator[Outcome, 
     """Outcomes as they come. A worker lives for the whole batch, and so loads each model once."""
     waiting = deque((job, 1) for job in jobs)
     workers: list[_Worker] = []
+    count = min(count, len(jobs))
     try:
         while waiting or any(worker.task for worker in workers):
             while waiting and len(workers) < count:

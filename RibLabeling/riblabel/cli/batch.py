@@ -19,7 +19,7 @@ def add_parser(subparsers: argparse._SubParsersAction) -> None:
     parser.add_argument("--include", metavar="PATTERN", help="only files and DICOM folders named like this: '*.nii.gz'")
     parser.add_argument("--overwrite", action="store_true", help="make results anew, except corrected ones")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--workers", type=positive, default=1, metavar="N", help="cases at a time (default: 1)")
+    where.add_argument("--workers", type=positive, default=2, metavar="N", help="cases at a time (default: 2)")
     where.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, which sees the same paths")
     parser.add_argument("--ct-model", type=Path, metavar="FILE", help="a CT model's .pt file")
     parser.add_argument("--cxr-model", type=Path, metavar="FILE", help="a radiograph model's .pt file")

@@ -1,4 +1,4 @@
-"""From the walker's control points to a smooth centerline in the middle of the response."""
+"""From the walker's control points to a smooth centerline that spans the response."""
 
 from __future__ import annotations
 
@@ -29,8 +29,8 @@ def spline(control_points: NDArray) -> NDArray:
     return curves.resample(start + t * (end - start) + t * (1 - t) * bulge)
 
 
-def centred(line: NDArray, rib: Volume, rounds: int = 1) -> NDArray:
-    """The line moved to the response's centre in each cross-section. A sphere's mean cuts corners; this does not."""
+def centred(line: NDArray, rib: Volume, rounds: int) -> NDArray:
+    """The line moved to the response's centre in each cross-section."""
     for _ in range(rounds):
         count = max(round(curves.length(line) / _SECTION_STEP_MM), 2) + 1
         points = curves.points_at(line, np.linspace(0, curves.length(line), count))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from riblabel.progress import Progress, silent
 GATE = 0.1
 """The coarse rib probability from which the fine level runs."""
 NEAR_MM = 15.0
+_NEGLIGIBLE = 1e-4
 TILE_CELLS = 144
 TISSUE_HU = -150
 
@@ -77,9 +79,9 @@ class Prediction:
             return
         low, high = _aligned_bounds(coarse_cells, 1)
         wanted = coarse_cells[tuple(map(slice, low, high))].repeat(2, 0).repeat(2, 1).repeat(2, 2)
-        patch = self._pyramid.patch(0, start + 2 * low, 2 * (high - low)).to(self.model.device)
+        read = partial(self._pyramid.fine_cells, start + 2 * low, 2 * (high - low))
         context = context[(slice(None), *map(slice, low, high + 2))]
-        p = fine_probabilities(self.model.net, patch, context, torch.from_numpy(wanted).to(self.model.device))
+        p = fine_probabilities(self.model.net, read, context, torch.from_numpy(wanted).to(self.model.device))
         p[..., BACKGROUND] = 1 - p[..., BACKGROUND]
         values = p.half().cpu().numpy()
 
@@ -88,7 +90,9 @@ class Prediction:
         corners = np.ravel_multi_index(tuple(((np.argwhere(wanted) + start + 2 * low) * fold).T), shape)
         voxels = corners[:, None] + np.ravel_multi_index(tuple(np.indices((fold,) * 3).reshape(3, -1)), shape)
         for target, channel in ((maps.rib, BACKGROUND), (maps.first, FIRST), (maps.twelfth, TWELFTH)):
-            target.array.ravel()[voxels] = values[..., channel]
+            # Leaving zeros unwritten spares most of the memory of the two rare classes.
+            some = p[..., channel].cpu().numpy() > _NEGLIGIBLE
+            target.array.ravel()[voxels[some]] = values[..., channel][some]
 
 
 def predict(model: Model, hu: Volume) -> Maps:

@@ -23,7 +23,11 @@ _LATERAL = (0.17, 0.67)
 """The lateral part, as shares of the cage's depth from its back."""
 _LEAST_DEPTH_MM = {1: 50.0, 2: 80.0, 3: 100.0}
 _LEAST_CAGE_DEPTH_MM = 120.0
-_ANCHOR_DOUBTS = {"bottom": "counted from below", "none": "counted from neither end", "model": "counted from neither end"}
+_ANCHOR_DOUBTS = {
+    "bottom": "counted from below",
+    "none": "counted from neither end",
+    "model": "counted from neither end",
+}
 
 
 @dataclass(frozen=True)

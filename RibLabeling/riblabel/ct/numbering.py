@@ -12,7 +12,7 @@ import numpy as np
 
 from riblabel.ct.classes import CERVICAL
 from riblabel.ct.column import USUAL_SPACING_MM
-from riblabel.ct.field_of_view import outside
+from riblabel.ct.field_of_view import ends_at_edge, outside
 from riblabel.ct.levels import Placed
 from riblabel.ct.piece import Piece
 from riblabel.ct.spine import Row, gaps_mm
@@ -44,8 +44,9 @@ class Numbering:
 
 def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
     top, bottom = min(p.level for p in placed), max(p.level for p in placed)
-    above = top == rows[0].level and _has_room(rows, hu, upwards=True)
-    below = bottom == rows[-1].level and _has_room(rows, hu, upwards=False)
+    above = top == rows[0].level and _has_room(rows, hu, 1.0)
+    # A rib falls away from its head, so more of the scan is needed to rule one out below than above.
+    below = bottom == rows[-1].level and _has_room(rows, hu, -1.5)
     shifts = range(-top - 2, HIGHEST_NUMBER + 1 - top)
     scores = np.array(
         [
@@ -63,7 +64,10 @@ def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
         return any(getattr(rib, share) > 0.5 and rib.length_mm > 20 for rib in ribs)
 
     from_top = top + shift <= 1 and (above or seen(1, "first"))
-    from_bottom = bottom + shift >= 11 and (below or seen(12, "twelfth"))
+    # A first rib is told by its shape. The start of an eleventh can look just like a twelfth, so the class counts
+    # only where the scan shows the rib's tip, or the place of the next head.
+    tip = any(p.level == bottom and p.piece.length_mm > 20 and not ends_at_edge(hu, p.piece.points) for p in placed)
+    from_bottom = bottom + shift >= 11 and (below or (seen(12, "twelfth") and (tip or _has_room(rows, hu, -1.0))))
     anchors: dict[tuple[bool, bool], Anchor] = {(True, True): "both", (True, False): "top", (False, True): "bottom"}
     # A single short piece may be anything, and has room on both sides whatever it is.
     decided = probability >= _LEAST_PROBABILITY and sum(p.piece.length_mm for p in placed) >= _LEAST_RIB_MM
@@ -84,10 +88,11 @@ def _log_likelihood(rib: Piece, number: int) -> float:
     return float(evidence) * min(rib.length_mm / 60, 1)
 
 
-def _has_room(rows: list[Row], hu: Volume, upwards: bool) -> bool:
+def _has_room(rows: list[Row], hu: Volume, vertebrae: float) -> bool:
+    """The scan shows the spine this far above (+) the top row or below (-) the bottom one."""
+    upwards = vertebrae > 0
     end = rows[0] if upwards else rows[-1]
     spacings = (gaps_mm(rows) / np.diff([row.level for row in rows]))[:: 1 if upwards else -1][:2]
     spacing = spacings.mean() if len(spacings) else USUAL_SPACING_MM
-    # A rib falls away from its head, so more of the scan is needed to rule one out below than above.
-    place = end.centre + end.upwards * spacing * (1.0 if upwards else -1.5)
+    place = end.centre + end.upwards * spacing * vertebrae
     return not outside(hu, place[None], margin_mm=3)[0]

@@ -37,14 +37,21 @@ class Pyramid:
 
     def patch(self, level: int, start: ArrayLike, size: ArrayLike) -> Tensor:
         """A level's (channels, z, y, x) input for the output box that is given in fine cells."""
+        cells = self._folded_crop(level, start, size)
+        return torch.from_numpy(self._channels(cells) if level == 0 else cells).flatten(3).permute(3, 0, 1, 2)
+
+    def fine_cells(self, start: ArrayLike, size: ArrayLike, chosen: Tensor) -> Tensor:
+        """The (cells, channels) of the fine level's patch that have these flat indices."""
+        cells = self._folded_crop(0, start, size)
+        chosen_hu = cells.reshape(-1, cells.shape[3]).take(chosen.cpu().numpy(), axis=0)
+        return torch.from_numpy(self._channels(chosen_hu)).flatten(1).to(chosen.device)
+
+    def _folded_crop(self, level: int, start: ArrayLike, size: ArrayLike) -> NDArray:
         fold, margin = self.config.fold, self.config.margin(level)
         low = (np.asarray(start) // 2**level - margin) * fold
         extent = (np.asarray(size) // 2**level + 2 * margin) * fold
-        if level == 0:
-            cells = self._channels(_folded(padded_crop(self._hu, low, extent, AIR_HU), fold))
-        else:
-            cells = _folded(padded_crop(self._coarse[level - 1], low, extent, self._air), fold)
-        return torch.from_numpy(cells).flatten(3).permute(3, 0, 1, 2)
+        voxels, air = (self._coarse[level - 1], self._air) if level else (self._hu, AIR_HU)
+        return _folded(padded_crop(voxels, low, extent, air), fold)
 
     def _channels(self, hu: NDArray) -> NDArray:
         """HU as the network's input channels, on a new last axis."""

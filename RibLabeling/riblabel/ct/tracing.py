@@ -5,7 +5,7 @@ from __future__ import annotations
 from numpy.typing import NDArray
 
 from riblabel.ct.cage_box import cage_box
-from riblabel.ct.centerline import centred, spline, to_the_ends
+from riblabel.ct.centerline import spline, to_the_ends
 from riblabel.ct.fan_search import fan_search
 from riblabel.ct.initial_ribs import initial_points
 from riblabel.ct.maps import Maps
@@ -52,6 +52,6 @@ def trace_piece(response: Response, maps: Maps, seed: NDArray) -> Piece | None:
     response.claim(control_points)
     if len(control_points) < 2:
         return None
-    line = to_the_ends(centred(spline(control_points), maps.rib), maps.rib, response.threshold)
+    line = to_the_ends(spline(control_points), maps.rib, response.threshold)
     response.claim(line)
     return Piece.outwards(line, maps)
