@@ -102,7 +102,7 @@ def test_slips_at_the_heads_and_specks_by_the_spine_shift_no_number(a_cage, seed
         slipped.append(replace(rib, points=curves.resample(np.vstack([rib.points[0] + slip, rib.points[1:]]))))
     pieces = [Piece(rib.points, maps) for rib in slipped]
     for index in rng.choice(np.r_[1:10, 13:22], 3, replace=False):
-        pieces.append(Piece(ribs.ribs[index].points[:22] + [0, -4, rng.choice([-9, 9])], maps))
+        pieces.append(Piece(ribs.ribs[index].points[:22] + np.array([0, -4, rng.choice([-9, 9])]), maps))
     for piece in pieces:
         side = "left" if piece.points[-1, 0] > 0 else "right"
         # The network is taken in by all of it.

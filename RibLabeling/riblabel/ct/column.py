@@ -53,7 +53,7 @@ def _fits_in(rib: Piece, longer: list[Piece]) -> bool:
     above = [other for other in longer if _height(other) > _height(rib)]
     below = [other for other in longer if _height(other) <= _height(rib)]
     if above and below:
-        usual = np.median([_space_mm(*pair) for pair in pairwise(sorted(longer, key=_height, reverse=True))])
+        usual = float(np.median([_space_mm(*pair) for pair in pairwise(sorted(longer, key=_height, reverse=True))]))
         if _space_mm(min(above, key=_height), max(below, key=_height)) < 1.5 * min(usual, USUAL_SPACING_MM):
             return False
     nearest, step = offsets[0], offsets[1] - offsets[0]
