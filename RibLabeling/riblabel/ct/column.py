@@ -57,7 +57,7 @@ def _fits_in(rib: Piece, longer: list[Piece]) -> bool:
         if _space_mm(min(above, key=_height), max(below, key=_height)) < 1.5 * min(usual, USUAL_SPACING_MM):
             return False
     nearest, step = offsets[0], offsets[1] - offsets[0]
-    spacing = np.linalg.norm(step)
+    spacing = float(np.linalg.norm(step))
     along = abs(nearest @ step) / spacing
     off_line = np.sqrt(max(nearest @ nearest - along**2, 0))
     return bool(along > 0.5 * min(spacing, USUAL_SPACING_MM) and off_line < 8 + 0.45 * along)
