@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from riblabel.cxr.drawing import draw_chest
@@ -65,6 +65,7 @@ def test_flat_borders_are_left_out():
 
 
 @given(st.floats(10, 110), st.floats(10, 240))
+@example(11.5, 11.5)
 def test_hypotheses_are_the_peaks_by_height_to_a_fraction_of_a_cell(x, y):
     found = find_hypotheses((0.5 * bell([x, y]) + bell([x + 130, y]))[None], stride=2)
     assert found.positions[0, :2] == pytest.approx(np.array([[x + 130, y], [x, y]]), abs=0.05)

@@ -14,7 +14,11 @@ _RADIUS_CELLS = 2
 def find_hypotheses(heat: NDArray, stride: int, count: int = HYPOTHESES) -> Hypotheses:
     """The highest local maxima of maps (landmark, row, column), in input pixels and finer than a cell."""
     maps, rows, columns = heat.shape
-    landmark, row, column = np.nonzero(heat >= _local_maximum(heat))
+    peaks = heat >= _local_maximum(heat)
+    # A peak midway between two cells makes both of them maxima.
+    peaks[:, 1:] &= ~peaks[:, :-1]
+    peaks[:, :, 1:] &= ~peaks[:, :, :-1]
+    landmark, row, column = np.nonzero(peaks)
     order = np.lexsort((-heat[landmark, row, column], landmark))
     rank = np.arange(len(order)) - np.searchsorted(landmark, landmark)
     landmark, row, column = (index[order][rank < count] for index in (landmark, row, column))
