@@ -38,8 +38,9 @@ class Picture(qt.QLabel):
     def mousePressEvent(self, event: Any) -> None:
         if self._full is not None and event.button() == qt.Qt.LeftButton:
             width, height = self._shown_size()
-            x = event.pos().x() - (self.width - width) // 2
-            y = event.pos().y() - (self.height - height) // 2
+            # Qt centres by halving each size by itself, which is a pixel away from halving their difference.
+            x = event.pos().x() - (self.width // 2 - width // 2)
+            y = event.pos().y() - (self.height // 2 - height // 2)
             self._on_click((x + 0.5) * self._full.width() / width - 0.5, (y + 0.5) * self._full.height() / height - 0.5)
 
     def _shown_size(self) -> tuple[int, int]:

@@ -43,12 +43,12 @@ def check_same_grid(ribs: RibSet, geometry: Geometry) -> None:
         points = np.vstack([rib.points[::10] for rib in ribs] or [np.array(geometry.origin)])
         indices = lps_to_index(geometry, points) if ribs.modality == "CT" else points
         inside = ((indices > -1) & (indices < geometry.size[: indices.shape[1]])).all(axis=1)
-        matches = inside.mean() > 0.95
+        matches = bool(inside.mean() > 0.95)
     elif ribs.modality == "CXR":
         matches = tuple(ribs.geometry.size) == tuple(geometry.size)
     else:
         apart = np.linalg.norm(_corners(ribs.geometry)[:, None] - _corners(geometry), axis=-1)
-        matches = apart.min(axis=1).max() < _SAME_PLACE_MM and sorted(ribs.geometry.size) == sorted(geometry.size)
+        matches = bool(apart.min(axis=1).max() < _SAME_PLACE_MM and sorted(ribs.geometry.size) == sorted(geometry.size))
     if not matches:
         raise InputError(
             "This image is not the one that the result was made from, since its size or position differs; "

@@ -93,7 +93,8 @@ class Batches(Dataset):
 
     def _make_variant(self, index: int) -> Variant:
         epoch, position = divmod(index, len(self._sources))
-        source = self._sources[np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._sources))[position]]
+        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._sources))
+        source = self._sources[int(order[position])]
         rng = np.random.default_rng([self._seed, 1, index])
         return Variant(augment(source(rng), self._augmentation, rng), self._config)
 

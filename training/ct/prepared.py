@@ -51,4 +51,4 @@ def _case(folder: Path, name: str, rng: np.random.Generator) -> Case:
 
 
 def _phantom(rng: np.random.Generator) -> Case:
-    return Case.of(*draw_chest(rng, rng.choice([11, 12, 13], p=[0.2, 0.6, 0.2]), cervical=rng.random() < 0.2))
+    return Case.of(*draw_chest(rng, int(rng.choice([11, 12, 13], p=[0.2, 0.6, 0.2])), cervical=rng.random() < 0.2))

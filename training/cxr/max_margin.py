@@ -90,7 +90,7 @@ def learn_weights(start: Field, samples: Sequence[Sample], settings: MaxMargin, 
             group["lr"] = factor * settings.learning_rate * (1 - step / settings.steps)
         current, loss = field(), l1 * weights.sum()
         for index in random.integers(len(samples), size=settings.batch):
-            sample = samples[index]
+            sample = samples[int(index)]
             rival = best_incorrect_selection(current.energy(sample.hypotheses), sample.correct, _EXPANSIONS)
             if rival is None:
                 continue

@@ -60,7 +60,7 @@ def split(items: Sequence[Item], shares: Sequence[float], seed: int = 0) -> list
     """Random parts that do not overlap, in these proportions."""
     order = np.random.default_rng(seed).permutation(len(items))
     cuts = np.rint(np.cumsum(shares)[:-1] / np.sum(shares) * len(items)).astype(int)
-    return [[items[index] for index in part] for part in np.split(order, cuts)]
+    return [[items[index] for index in part.tolist()] for part in np.split(order, cuts)]
 
 
 def train(

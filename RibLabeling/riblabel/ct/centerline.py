@@ -48,6 +48,6 @@ def to_the_ends(line: NDArray, rib: Volume, threshold: float) -> NDArray:
     for _ in range(2):
         heading = curves.unit(line[-1] - line[max(len(line) - 6, 0)])
         inside = (rib.linear(line[-1] + _BEYOND_MM[:, None] * heading) >= threshold).cumprod()
-        more = _BEYOND_MM[max(inside.sum() - 1, 0)] - TUBE_RADIUS_MM + 1
+        more = _BEYOND_MM[max(int(inside.sum()) - 1, 0)] - TUBE_RADIUS_MM + 1
         line = (np.vstack([line, line[-1] + more * heading]) if more > 0.1 else line)[::-1]
     return curves.resample(line)

@@ -43,8 +43,8 @@ def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
 def with_length_doubts(ribs: list[Rib]) -> list[Rib]:
     """A rib that ends well before its neighbours and its partner lead one to expect may be traced short."""
     whole = {rib.label: rib for rib in ribs if rib.number and rib.number <= 12 and rib.head_in_view and not rib.cut}
-    sizes = {label: rib.length / USUAL_LENGTH_MM[int(label[1:])] for label, rib in whole.items()}
-    size = np.median([size for label, size in sizes.items() if label[1:] != "12"] or [0])
+    sizes = {label: rib.length / float(USUAL_LENGTH_MM[int(label[1:])]) for label, rib in whole.items()}
+    size = float(np.median([size for label, size in sizes.items() if label[1:] != "12"] or [0.0]))
 
     def doubted(rib: Rib) -> Rib:
         # Twelfth ribs are of any length, so only the partner says anything.

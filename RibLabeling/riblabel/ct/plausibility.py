@@ -37,5 +37,5 @@ def stands_alone(piece: Piece, placed: list[Placed], hu: Volume) -> bool:
 def all_accounted_for(piece: Piece, ribs: dict[str, Rib]) -> bool:
     """The ribs that a loose piece could belong to are whole already, so it is an arm or the like."""
     near = np.clip(round(piece.likely_number) + np.arange(-1, 2), 1, 12)
-    owners = [ribs.get(numbered_label(piece.side, number)) for number in near]
+    owners = [ribs.get(numbered_label(piece.side, number)) for number in near.tolist()]
     return all(rib and rib.head_in_view and not rib.cut for rib in owners)

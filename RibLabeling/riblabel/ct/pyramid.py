@@ -20,7 +20,7 @@ class Pyramid:
         self.config, self._hu = config, hu
         values = np.arange(2**16, dtype=np.uint16).view(np.int16).astype(np.float32)
         channels = [(values.clip(low, high) - low) / (high - low) for low, high in config.windows_hu]
-        channels = channels or [(values - hu.mean(dtype=np.float64)) / max(hu.std(dtype=np.float32), 1)]
+        channels = channels or [(values - hu.mean(dtype=np.float64)) / max(float(hu.std(dtype=np.float32)), 1)]
         self._table = np.stack(channels, axis=1).astype(np.float32)
         self._air = self._table[AIR_HU]
         # In slabs, since the fine level as floats would be the largest thing in memory.

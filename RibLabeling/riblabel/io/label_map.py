@@ -70,7 +70,7 @@ def _voxels_near(line: NDArray, geometry: Geometry) -> NDArray:
     """(column, row, slice) of a set of voxels that includes the line's tube."""
     centres = np.vstack([line[:: round(_BOX_STEP_MM / _FINE_STEP_MM)], line[-1]])
     reach = _reach(geometry, TUBE_RADIUS_MM + _BOX_STEP_MM / 2)
-    offsets = np.indices(2 * reach + 1).reshape(3, -1).T - reach
+    offsets = np.indices((2 * reach + 1).tolist()).reshape(3, -1).T - reach
     voxels = (np.rint(lps_to_index(geometry, centres)).astype(int)[:, None] + offsets).reshape(-1, 3)
     voxels = voxels[((voxels >= 0) & (voxels < geometry.size)).all(axis=1)]
     flat = np.sort(np.ravel_multi_index(tuple(voxels.T), geometry.size))

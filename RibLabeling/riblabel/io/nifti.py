@@ -78,7 +78,7 @@ def read_header(path: Path) -> Header:
     for length, layout in _LAYOUTS.items():
         for order in "<>":
             if np.frombuffer(start, f"{order}i4", 1)[0] == length:
-                return Header(np.frombuffer(start, np.dtype(layout).newbyteorder(order), 1)[0], order)  # type: ignore[call-overload]
+                return Header(np.frombuffer(start, np.dtype(layout).newbyteorder(order), 1)[0], order)  # type: ignore[call-overload,arg-type]
     raise InputError(f"{path} is not a NIfTI image, or its header is damaged; unpack it or export the scan again.")
 
 
