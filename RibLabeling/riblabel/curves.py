@@ -34,6 +34,11 @@ def tangents(points: NDArray) -> NDArray:
     return unit(np.gradient(points, axis=0))
 
 
+def heading(points: NDArray, count: int) -> NDArray:
+    """The direction in which the line ends, over its last ``count`` points."""
+    return unit(points[-1] - points[max(len(points) - count, 0)])
+
+
 def smooth(points: NDArray, sigma: float) -> NDArray:
     """Gaussian smoothing over ``sigma`` points that keeps the ends and does not shrink bends."""
     radius = max(int(3 * sigma), 1)

@@ -17,7 +17,8 @@ from riblabel.cxr.phantom import make_phantom
 from riblabel.cxr.preprocess import content_box, frame
 from riblabel.cxr.rules import miscounted
 from riblabel.cxr.solve import place
-from riblabel.cxr.unet import NetConfig, UNet, fold_batch_norm
+from riblabel.cxr.unet import NetConfig, UNet
+from riblabel.models.loading import fold_batch_norm
 from riblabel.ribs import Rib, RibSet
 
 

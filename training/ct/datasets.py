@@ -14,6 +14,7 @@ from riblabel import curves
 from riblabel.ct.preprocess import resample
 from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
+from riblabel.grid import geometry_of, index_to_lps
 from riblabel.io import markups_json, ribs_json
 from riblabel.io.scan import read_scan
 from riblabel.ribs import SIDES, Rib, RibSet, numbered_label
@@ -93,9 +94,8 @@ def _read_ribseg(root: Path, name: str, scan: Path) -> Labelled:
     """RibSeg v2 centerlines (``cl``, in voxel indices) or else its masks, beside RibFrac's scans."""
     image = read_scan(scan).image
     if centerlines := next(root.rglob(f"{name}.npz"), None):
-        matrix = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
         with np.load(centerlines) as arrays:
-            lines = [line @ matrix.T + image.GetOrigin() for line in arrays["cl"].astype(float)]
+            lines = [index_to_lps(geometry_of(image), line) for line in arrays["cl"].astype(float)]
         found = [
             Rib(numbered_label(SIDES[index // 12], index % 12 + 1), curves.resample(line))
             for index, line in enumerate(lines)

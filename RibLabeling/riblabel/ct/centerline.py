@@ -46,7 +46,7 @@ def centred(line: NDArray, rib: Volume, rounds: int) -> NDArray:
 def to_the_ends(line: NDArray, rib: Volume, threshold: float) -> NDArray:
     """The walker stops short of each end. Go on to the centre of the tube's rounded cap."""
     for _ in range(2):
-        heading = curves.unit(line[-1] - line[max(len(line) - 6, 0)])
+        heading = curves.heading(line, 6)
         inside = (rib.linear(line[-1] + _BEYOND_MM[:, None] * heading) >= threshold).cumprod()
         more = _BEYOND_MM[max(int(inside.sum()) - 1, 0)] - TUBE_RADIUS_MM + 1
         line = (np.vstack([line, line[-1] + more * heading]) if more > 0.1 else line)[::-1]

@@ -15,7 +15,8 @@ from riblabel.ct.predictions import new_prediction
 from riblabel.ct.tracing import trace_pieces
 from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
-from riblabel.grid import geometry_of
+from riblabel.grid import geometry_of, voxel_axes
+from riblabel.io.placement import orientation_code
 from riblabel.io.scan import Scan, read_scan
 from riblabel.progress import Progress, part, silent
 from riblabel.ribs import RibSet
@@ -38,7 +39,7 @@ def extract_ribs(
     network = load_model(model, device)
     read = read_scan(scan, series=series, orientation=orientation)
     progress(0.1, "Resampling")
-    hu = read.volume
+    hu, geometry = read.volume, geometry_of(read.image)
     maps = new_prediction(read, network, part(progress, 0.2, 0.75)).maps
     pieces = trace_pieces(maps, part(progress, 0.75, 0.95))
     progress(0.95, "Numbering ribs")
@@ -49,7 +50,7 @@ def extract_ribs(
         return assemble(trace_pieces(predict(network, turned)), turned)
 
     if orientation is None and (turn := contradiction(hu, pieces, ribs, find_ribs)):
-        stated = sitk.DICOMOrientImageFilter.GetOrientationFromDirectionCosines(read.image.GetDirection())
+        stated = orientation_code(voxel_axes(geometry))
         raise InputError(
             f"The anatomy contradicts the header ({stated}): the patient appears {turn}, so left and right cannot be "
             "known; state the true orientation with --orientation."
@@ -57,4 +58,4 @@ def extract_ribs(
     if not len(ribs):
         raise InputError("No ribs were found in this scan; check that it is a CT that shows part of the chest.")
     progress(1.0, "Done")
-    return replace(ribs, geometry=geometry_of(read.image), model=network.id, warnings=(*read.warnings, *ribs.warnings))
+    return replace(ribs, geometry=geometry, model=network.id, warnings=(*read.warnings, *ribs.warnings))

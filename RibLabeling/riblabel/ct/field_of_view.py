@@ -21,5 +21,10 @@ def outside(hu: Volume, points: NDArray, margin_mm: float = 0.0) -> NDArray:
 
 def ends_at_edge(hu: Volume, points: NDArray) -> bool:
     """The line's last point is where the field of view cuts it. A rib's true end has soft tissue beyond it."""
-    heading = curves.unit(points[-1] - points[max(len(points) - 8, 0)])
+    heading = curves.heading(points, 8)
     return bool(outside(hu, points[-1:], _EDGE_MM)[0] or outside(hu, points[-1] + _AHEAD_MM * heading).sum() >= 2)
+
+
+def parted_by_edge(hu: Volume, inner: NDArray, outer: NDArray) -> bool:
+    """One line leaves the field of view, and the other comes into it."""
+    return ends_at_edge(hu, inner) and ends_at_edge(hu, outer[::-1])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riblabel import curves
-from riblabel.ct.field_of_view import ends_at_edge
+from riblabel.ct.field_of_view import parted_by_edge
 from riblabel.ct.piece import Piece
 from riblabel.ct.volume import Volume
 
@@ -69,20 +69,19 @@ def _misfits(pieces: list[Piece], hu: Volume) -> NDArray:
         possible[i, j] = (
             inner.side == outer.side
             and (outer.head_probability < 0.5 or (inner.length_mm < 25 and inner.head_probability > 0.5))
-            and (gap[i, j] <= LONGEST_GAP_MM or _parted_by_the_edge(inner, outer, hu))
+            and (gap[i, j] <= LONGEST_GAP_MM or _may_return_as(inner, outer, hu))
         )
     return np.where(possible, sideways / 40 + gap / 300, np.inf)
 
 
-def _parted_by_the_edge(inner: Piece, outer: Piece, hu: Volume) -> bool:
+def _may_return_as(inner: Piece, outer: Piece, hu: Volume) -> bool:
     """An arc predicts where a rib comes back only once the rib is past its angle; before that it points at the next."""
     return (
         inner.length_mm >= _PAST_THE_ANGLE_MM
         and abs(inner.likely_number - outer.likely_number) < 0.8
-        and ends_at_edge(hu, inner.points)
-        and ends_at_edge(hu, outer.points[::-1])
+        and parted_by_edge(hu, inner.points, outer.points)
     )
 
 
 def _heading(points: NDArray) -> NDArray:
-    return curves.unit(points[-1] - points[max(len(points) - _HEADING_POINTS, 0)])
+    return curves.heading(points, _HEADING_POINTS)

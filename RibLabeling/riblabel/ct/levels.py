@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from riblabel.ct.alongside import height_over
-from riblabel.ct.field_of_view import ends_at_edge
+from riblabel.ct.field_of_view import ends_at_edge, parted_by_edge
 from riblabel.ct.joining import joined
 from riblabel.ct.piece import Piece
 from riblabel.ct.spine import Row
@@ -70,7 +70,7 @@ def _merged(owner: Piece, piece: Piece, hu: Volume) -> Piece | None:
     # Pieces of one rib may overlap at a fracture, but only closely: farther apart they are two bones.
     offset = height_over(outer.points, inner.points)
     goes_on = np.linalg.norm(outer.points - inner.points[-1], axis=1).argmin() < min(60, len(outer.points) - 15)
-    parted = ends_at_edge(hu, inner.points) and ends_at_edge(hu, outer.points[::-1])
+    parted = parted_by_edge(hu, inner.points, outer.points)
     if (parted and offset is None) or (goes_on and (parted or (piece.length_mm >= 35 and abs(offset or 0) < 15))):
         return joined(inner, outer)
     return None

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import torch
-from torch import nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from riblabel.ct.foveal_net import CBR, FovealNet, NetConfig
+from riblabel.ct.foveal_net import FovealNet, NetConfig
 from riblabel.errors import InputError
-from riblabel.models.files import model_id, pick_device, read_model, shipped_path
+from riblabel.models.files import model_id, pick_device, read_model
+from riblabel.models.loading import fold_batch_norm, load_once
 
 
 @dataclass(frozen=True)
@@ -25,12 +23,10 @@ class Model:
 
 def load_model(path: str | os.PathLike[str] | None = None, device: str | None = None) -> Model:
     """The model in this file, by default the shipped one. It is read again only if the file has changed."""
-    file = Path(path or shipped_path("CT")).resolve()
-    return _load(file, file.stat().st_mtime_ns if file.exists() else 0, device)
+    return load_once(_load, path, "CT", device)
 
 
-@lru_cache(maxsize=2)
-def _load(file: Path, changed_ns: int, device_name: str | None) -> Model:
+def _load(file: Path, device_name: str | None) -> Model:
     tensors, manifest = read_model(file, "CT")
     try:
         net = FovealNet(NetConfig.from_dict(manifest["network"]))
@@ -43,6 +39,5 @@ def _load(file: Path, changed_ns: int, device_name: str | None) -> Model:
 
 def for_inference(net: FovealNet) -> FovealNet:
     """Fold each batch normalisation into its convolution, in place."""
-    for block in [module for module in net.eval().modules() if isinstance(module, CBR)]:
-        block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var,arg-type]
+    fold_batch_norm(net.eval())
     return net.requires_grad_(False).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from dataclasses import asdict, dataclass
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +11,10 @@ import torch
 from torch import Tensor
 
 from riblabel.crf.field import Field
-from riblabel.cxr.unet import NetConfig, UNet, fold_batch_norm
+from riblabel.cxr.unet import NetConfig, UNet
 from riblabel.cxr.view_net import ViewNet
-from riblabel.models.files import model_id, pick_device, read_model, save_model, shipped_path
+from riblabel.models.files import model_id, pick_device, read_model, save_model
+from riblabel.models.loading import fold_batch_norm, load_once
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,10 @@ class Model:
 
 def load_model(path: str | os.PathLike[str] | None = None, device: str | None = None) -> Model:
     """Ready for inference, and kept in memory until its file changes."""
-    weights = Path(path) if path else shipped_path("CXR")
-    return _load(weights.resolve(), weights.stat().st_mtime_ns if weights.exists() else 0, device)
+    return load_once(_load, path, "CXR", device)
 
 
-@lru_cache(maxsize=2)
-def _load(path: Path, modified: int, device: str | None) -> Model:
+def _load(path: Path, device: str | None) -> Model:
     model = Model.read(path)
     for net in (model.net, model.view):
         fold_batch_norm(net.eval())

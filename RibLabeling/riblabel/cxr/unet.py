@@ -46,14 +46,6 @@ def conv_block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> n
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def fold_batch_norm(net: nn.Module) -> None:
-    """Merge each normalisation of a network in evaluation mode into the convolution before it."""
-    for block in list(net.modules()):
-        if isinstance(block, nn.Sequential) and len(block) > 1 and isinstance(block[1], nn.BatchNorm2d):
-            block[0] = nn.utils.fuse_conv_bn_eval(block[0], block[1])  # type: ignore[type-var]
-            del block[1]
-
-
 def local_mean(images: Tensor, cell: int) -> Tensor:
     """A cheap blur over about three cells of ``cell`` pixels."""
     coarse = functional.avg_pool2d(functional.avg_pool2d(images, cell), 3, 1, 1, count_include_pad=False)
