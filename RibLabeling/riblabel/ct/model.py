@@ -9,9 +9,8 @@ from pathlib import Path
 import torch
 
 from riblabel.ct.foveal_net import FovealNet, NetConfig
-from riblabel.errors import InputError
 from riblabel.models.files import model_id, pick_device, read_model
-from riblabel.models.loading import fold_batch_norm, load_once
+from riblabel.models.loading import fitting, fold_batch_norm, load_once
 
 
 @dataclass(frozen=True)
@@ -28,11 +27,9 @@ def load_model(path: str | os.PathLike[str] | None = None, device: str | None = 
 
 def _load(file: Path, device_name: str | None) -> Model:
     tensors, manifest = read_model(file, "CT")
-    try:
+    with fitting(file):
         net = FovealNet(NetConfig.from_dict(manifest["network"]))
         net.load_state_dict(tensors)
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"The weights in {file.name} do not fit their manifest; export the model again.") from error
     device = pick_device(device_name)
     return Model(for_inference(net).to(device), device, model_id(manifest))
 

@@ -13,8 +13,8 @@ from torch import Tensor
 from riblabel.crf.field import Field
 from riblabel.cxr.unet import NetConfig, UNet
 from riblabel.cxr.view_net import ViewNet
-from riblabel.models.files import model_id, pick_device, read_model, save_model
-from riblabel.models.loading import fold_batch_norm, load_once
+from riblabel.models.files import model_id, pick_device, read_model, save_model, shipped_path
+from riblabel.models.loading import fitting, fold_batch_norm, load_once
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,11 @@ class Model:
         def part(prefix: str) -> dict[str, Tensor]:
             return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
-        net, view = UNet(NetConfig.from_dict(manifest["network"])), ViewNet()
-        net.load_state_dict(part("net."))
-        view.load_state_dict(part("view."))
-        field = Field.from_arrays({name: tensor.numpy() for name, tensor in part("crf.").items()})
+        with fitting(Path(path or shipped_path("CXR"))):
+            net, view = UNet(NetConfig.from_dict(manifest["network"])), ViewNet()
+            net.load_state_dict(part("net."))
+            view.load_state_dict(part("view."))
+            field = Field.from_arrays({name: tensor.numpy() for name, tensor in part("crf.").items()})
         return cls(net, view, field, model_id(manifest))
 
 

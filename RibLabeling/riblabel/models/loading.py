@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from torch import nn
 
+from riblabel.errors import InputError
 from riblabel.models.files import shipped_path
 from riblabel.ribs import Modality
 
@@ -30,6 +32,15 @@ def load_once(
 @lru_cache(maxsize=4)
 def _loaded(load: Callable[[Path, str | None], Any], file: Path, changed_ns: int, device: str | None) -> Any:
     return load(file, device)
+
+
+@contextmanager
+def fitting(file: Path) -> Iterator[None]:
+    """Refuse the model if the block cannot build its networks from the manifest and fill them with its tensors."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"The weights in {file.name} do not fit their manifest; export the model again.") from error
 
 
 def fold_batch_norm(net: nn.Module) -> None:
