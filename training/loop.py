@@ -64,7 +64,7 @@ def fit(
         optimiser.load_state_dict(state["optimiser"])
         first = state["step"]
     bfloat16 = settings.bfloat16 and (device.type == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported())
-    history: dict[str, list[float]] = defaultdict(list)
+    history: dict[str, list[Tensor]] = defaultdict(list)
     started = time.monotonic()
     with SummaryWriter(str(run / "tensorboard"), purge_step=first + 1) as log:
         for step in range(first, settings.steps):
@@ -77,12 +77,19 @@ def fit(
             nn.utils.clip_grad_norm_(net.parameters(), 5.0)
             optimiser.step()
             for name, loss in losses.items():
-                history[name].append(loss.item())
-                log.add_scalar(f"loss/{name}", history[name][-1], step + 1)
+                history[name].append(loss.detach())
             if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == settings.steps:
                 with replacing(checkpoint) as draft:
                     torch.save({"net": net.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, draft)
                 export(step + 1)
-                means = "  ".join(f"{name} {sum(values) / len(values):.4f}" for name, values in history.items())
+                means = "  ".join(f"{name} {_logged(log, name, history[name], step + 1):.4f}" for name in history)
                 print(f"step {step + 1}/{settings.steps}  {means}  {time.monotonic() - started:.0f} s", flush=True)
                 history.clear()
+
+
+def _logged(log: SummaryWriter, name: str, losses: list[Tensor], last_step: int) -> float:
+    """Their mean. Losses are read only at a checkpoint, since reading one waits for the GPU."""
+    values = torch.stack(losses).tolist()
+    for step, value in enumerate(values, last_step + 1 - len(values)):
+        log.add_scalar(f"loss/{name}", value, step)
+    return float(sum(values) / len(values))

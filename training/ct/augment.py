@@ -29,8 +29,7 @@ CHANGES: dict[str, Callable[[Case, np.random.Generator], None]] = {
 }
 OTHER_CHANCES = (
     "mirror", "deform", "scoliosis", "child", "short_field", "narrow_field", "bone_gain", "thick_slices",
-    "kernel", "noise",
-    "whole_body",
+    "kernel", "noise", "whole_body", "cut_by_last_ribs",
 )  # fmt: skip
 CONTEXT_MM = np.array([50, 45, 110])
 
@@ -69,6 +68,9 @@ def augment(case: Case, settings: Augmentation, rng: np.random.Generator) -> Cas
         low, high = np.maximum(low, points.min(0) - CONTEXT_MM), np.minimum(high, points.max(0) + CONTEXT_MM)
     if drawn("short_field"):
         low[2], high[2] = _shorter(low[2], high[2], rng)
+    elif drawn("cut_by_last_ribs") and (heads := [line.points[0] for line in case.lines if line.name == 11]):
+        # Chest scans end here, where an eleventh rib is hardest to tell from a twelfth.
+        low[2] = np.clip(warp.to_new(heads[0])[2] + rng.uniform(-65, 15) * scale, low[2], high[2] - 60)
     case = warped(case, warp, high - low, (low + high) / 2)
 
     hu = case.hu.array.astype(np.float32)

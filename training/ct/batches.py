@@ -1,4 +1,4 @@
-"""Batches of patches, drawn from the seed and the step alone."""
+"""Batches drawn from a moving pool of patches, by the seed and the step alone."""
 
 from __future__ import annotations
 
@@ -7,20 +7,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
-from riblabel.ct.classes import CLASS_OF_NAME, FIRST, INTERMEDIATE, TWELFTH
 from riblabel.ct.foveal_net import NetConfig
-from riblabel.ct.pyramid import Pyramid, padded_crop
 from training.ct.augment import Augmentation, augment
-from training.ct.case import UNNAMED, Case
+from training.ct.case import Case
+from training.ct.variant import PLACES, Variant
 
 Source = Callable[[np.random.Generator], Case]
 Batch = tuple[list[Tensor], Tensor, Tensor]
-_BOXES = {"first_box": FIRST, "twelfth_box": TWELFTH, "intermediate_box": INTERMEDIATE}
-PLACES = (*_BOXES, "anywhere", "first", "twelfth", "rib", "rib_end", "dense")
+"""One batch of patches for each level, the rib name of each output voxel, and the coarse cells' courses."""
+_FIRST_VARIANTS = 16
 
 
 @dataclass(frozen=True)
@@ -32,11 +30,13 @@ class Sampling:
     steps_per_variant: int = 8
     """Steps between one augmented scan and the next."""
     variants: int = 12
-    """Augmented scans that a batch is drawn from."""
+    """The newest augmented scans, whose patches the pool holds on the training device."""
+    reuse: int = 1
+    """How often a patch is drawn, on average."""
     phantoms: int = 0
     """Generated chests that join each pass through the cases."""
     workers: int = 0
-    """Processes that make batches; with 0 the training process does. Each draws its own augmented scans."""
+    """Processes that make augmented scans; with 0 the training process does."""
     places: dict[str, float] = field(default_factory=dict)
     """The share of patches centred in each kind of place."""
 
@@ -44,79 +44,47 @@ class Sampling:
         if unknown := self.places.keys() - set(PLACES):
             raise ValueError(f"unknown sampling place {', '.join(sorted(unknown))}")
 
-
-class Variant:
-    """An augmented scan, ready to be cut into patches."""
-
-    def __init__(self, case: Case, config: NetConfig) -> None:
-        self.pyramid = Pyramid(case.hu.array, config)
-        self.targets = case.targets()
-        self.courses = case.courses(2 * config.fold)
-        self.shape = np.array(case.hu.array.shape)
-        classes = np.append(CLASS_OF_NAME, INTERMEDIATE)
-        lines = [(classes[min(line.name, UNNAMED)], case.hu.lps_to_index(line.points)) for line in case.lines]
-
-        def inside(parts: list[NDArray]) -> NDArray:
-            points = np.vstack([np.zeros((0, 3)), *parts])
-            return points[((points >= 0) & (points < self.shape)).all(axis=1)]
-
-        self.by_class = {c: inside([points for kind, points in lines if kind == c]) for c in _BOXES.values()}
-        self.points = {
-            "first": self.by_class[FIRST],
-            "twelfth": self.by_class[TWELFTH],
-            "rib": inside([points for _, points in lines]),
-            "rib_end": inside([points[[0, -1]] for _, points in lines]),
-            "dense": np.argwhere(case.hu.array[::4, ::4, ::4] > 200) * 4,
-        }
-
-    def centre(self, place: str, rng: np.random.Generator) -> NDArray:
-        """A voxel index in that kind of place, or anywhere if the scan has no such place."""
-        points = self.by_class[_BOXES[place]] if place in _BOXES else self.points.get(place, np.zeros(0))
-        if not len(points):
-            return rng.uniform(0, self.shape)
-        if place in _BOXES:
-            return rng.uniform(points.min(axis=0), points.max(axis=0))
-        return points[rng.integers(len(points))] + rng.uniform(-16, 16, 3)
+    @property
+    def patches_per_variant(self) -> int:
+        return -(-self.batch * self.steps_per_variant // self.reuse)
 
 
-class Batches(Dataset):
+class Variants(Dataset):
+    """The patches of each augmented scan of a run. Every pass through the cases has its own order."""
+
     def __init__(
         self, sources: Sequence[Source], config: NetConfig, sampling: Sampling, augmentation: Augmentation, seed: int
     ) -> None:
-        self._sources, self._config, self._sampling, self._seed = sources, config, sampling, seed
-        self._augmentation = augmentation
-        self._variants: dict[int, Variant] = {}
+        self.sampling, self.seed = sampling, seed
+        self._sources, self._config, self._augmentation = sources, config, augmentation
 
-    def from_step(self, first: int, steps: int, pin_memory: bool) -> Iterator[Batch]:
-        workers = self._sampling.workers
-        return iter(DataLoader(self, None, sampler=range(first, steps), num_workers=workers, pin_memory=pin_memory))
-
-    def _make_variant(self, index: int) -> Variant:
+    def __getitem__(self, index: int) -> list[Tensor]:
         epoch, position = divmod(index, len(self._sources))
-        order = np.random.default_rng([self._seed, 0, epoch]).permutation(len(self._sources))
-        source = self._sources[int(order[position])]
-        rng = np.random.default_rng([self._seed, 1, index])
-        return Variant(augment(source(rng), self._augmentation, rng), self._config)
+        order = np.random.default_rng([self.seed, 0, epoch]).permutation(len(self._sources))
+        rng = np.random.default_rng([self.seed, 1, index])
+        case = augment(self._sources[int(order[position])](rng), self._augmentation, rng)
+        count, cells = self.sampling.patches_per_variant, self.sampling.output_cells
+        return Variant(case, self._config).patches(count, cells, self.sampling.places, rng)
 
-    def __getitem__(self, step: int) -> Batch:
-        """One batch of patches for each level, the rib name of each output voxel, and the coarse cells' courses."""
-        config, sampling = self._config, self._sampling
-        rng = np.random.default_rng([self._seed, 2, step])
-        streams = max(sampling.workers, 1)
-        oldest = step // streams // sampling.steps_per_variant
-        wanted = [(oldest + offset) * streams + step % streams for offset in range(sampling.variants)]
-        self._variants = {index: self._variants.get(index) or self._make_variant(index) for index in wanted}
-        variants = list(self._variants.values())
-        shares = np.array(list(sampling.places.values()))
-        size = np.full(3, sampling.output_cells)
-        patches, targets, courses = [], [], []
-        for index in np.resize(rng.permutation(len(variants)), sampling.batch):
-            variant = variants[index]
-            centre = variant.centre(rng.choice(list(sampling.places), p=shares / shares.sum()), rng)
-            start = np.rint((centre / config.fold - size / 2) / config.alignment).astype(int) * config.alignment
-            patches.append([variant.pyramid.patch(level, start, size) for level in range(config.levels)])
-            targets.append(padded_crop(variant.targets, start * config.fold, size * config.fold, 0))
-            courses.append(padded_crop(variant.courses, start // 2, size // 2, 0))
-        levels = [torch.stack([p.permute(1, 2, 3, 0).half() for p in level]) for level in zip(*patches, strict=True)]
-        rest = torch.from_numpy(np.stack(targets)), torch.from_numpy(np.stack(courses))
-        return [level.permute(0, 4, 1, 2, 3) for level in levels], *rest
+
+def batches(variants: Variants, steps: range, device: torch.device) -> Iterator[Batch]:
+    sampling = variants.sampling
+
+    def made_by(step: int) -> int:
+        return min(_FIRST_VARIANTS, sampling.variants) + step // sampling.steps_per_variant
+
+    made = max(made_by(steps[0]) - sampling.variants, 0)
+    indices = range(made, made_by(steps[-1]))
+    stream = iter(DataLoader(variants, None, sampler=indices, num_workers=sampling.workers))
+    pool: list[Tensor] = []
+    for step in steps:
+        while made < made_by(step):
+            parts = next(stream)
+            pool = pool or [part.new_empty((sampling.variants, *part.shape), device=device) for part in parts]
+            for held, part in zip(pool, parts, strict=True):
+                held[made % sampling.variants] = part
+            made += 1
+        filled = min(made, sampling.variants) * sampling.patches_per_variant
+        chosen = torch.from_numpy(np.random.default_rng([variants.seed, 2, step]).integers(filled, size=sampling.batch))
+        *levels, names, courses = (held.flatten(0, 1)[chosen] for held in pool)
+        yield [level.permute(0, 4, 1, 2, 3).float() for level in levels], names, courses

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from riblabel.ct.classes import BACKGROUND, CLASS_OF_NAME, IS_HEAD, IS_LEFT, NAME, OUTWARDS
+from riblabel.ct.classes import BACKGROUND, CLASS_OF_NAME, IS_HEAD, IS_LEFT, NAME, OUTWARDS, RIB_NAMES
 from riblabel.ct.foveal_net import FovealNet
 from training.ct.case import IGNORE, UNNAMED
 
 _SKIP = -100
 _RIB_CELL_WEIGHT = 4.0
+"""A rib that the coarse head misses is lost for good, while a false alarm only costs time."""
 
 
 @dataclass(frozen=True)
@@ -35,33 +37,42 @@ class Loss:
 
 def losses(net: FovealNet, patches: list[Tensor], names: Tensor, courses: Tensor, weights: Loss) -> dict[str, Tensor]:
     log_p, context = net(patches)
-    lookup = torch.full((256,), _SKIP, device=names.device)
-    lookup[: len(CLASS_OF_NAME)] = torch.from_numpy(CLASS_OF_NAME)
+    lookup, cell_weights = _tables(names.device)
     classes = lookup[names.long()]
     known, rib = names != IGNORE, (names > 0) & (names != IGNORE)
-    terms = {"cross_entropy": weights.cross_entropy * functional.nll_loss(log_p, classes, ignore_index=_SKIP)}
+    log_p_true = log_p.gather(1, classes.clamp(min=0)[:, None])[:, 0]
+    terms = {"cross_entropy": -weights.cross_entropy * _mean(log_p_true, classes != _SKIP, 1)}
     if weights.dice:
         p_rib = (1 - log_p[:, BACKGROUND].exp()) * known
         terms["dice"] = weights.dice * (1 - (2 * (p_rib * rib).sum() + 100) / (p_rib.sum() + rib.sum() + 100))
     if weights.rib_class:
-        named = classes > 0
-        among_ribs = functional.cross_entropy(log_p.movedim(1, -1)[named][:, 1:], classes[named] - 1, reduction="sum")
-        terms["rib_class"] = weights.rib_class * among_ribs / (named.sum() + 100)
+        terms["rib_class"] = weights.rib_class * _mean(log_p[:, 1:].logsumexp(dim=1) - log_p_true, classes > 0, 100)
 
     described = net.describe(context if weights.coarse_trains_features else context.detach())
     logits = described[:, NAME]
     cell = 2 * net.config.fold
     z, y, x = logits.shape[2:]
     cell_names = names.reshape(-1, z, cell, y, cell, x, cell).amax(dim=(2, 4, 6)).long()
-    # Missing a rib here loses it for good, while a false alarm only costs time.
-    weight = torch.full((logits.shape[1],), _RIB_CELL_WEIGHT, device=names.device)
-    weight[BACKGROUND] = 1
-    coarse = functional.cross_entropy(logits, cell_names.masked_fill(cell_names >= UNNAMED, _SKIP), weight)
+    coarse = functional.cross_entropy(logits, cell_names.masked_fill(cell_names >= UNNAMED, _SKIP), cell_weights)
     return terms | {"coarse": weights.coarse * coarse, "course": weights.course * _course_loss(described, courses)}
 
 
 def _course_loss(described: Tensor, courses: Tensor) -> Tensor:
-    on_line = courses[..., -1] > 0
-    said, true = described.movedim(1, -1)[on_line], courses[on_line]
-    flags = functional.binary_cross_entropy_with_logits(said[:, [IS_LEFT, IS_HEAD]], true[:, 3:5], reduction="sum")
-    return (flags + (said[:, OUTWARDS] - true[:, :3]).square().sum()) / (len(said) + 10)
+    said = described.movedim(1, -1)
+    logits = torch.stack([said[..., IS_LEFT], said[..., IS_HEAD]], dim=-1)
+    flags = functional.binary_cross_entropy_with_logits(logits, courses[..., 3:5], reduction="none").sum(dim=-1)
+    return _mean(flags + (said[..., OUTWARDS] - courses[..., :3]).square().sum(dim=-1), courses[..., -1] > 0, 10)
+
+
+def _mean(values: Tensor, counted: Tensor, damping: int) -> Tensor:
+    """``damping`` keeps a batch with few counted values from outweighing the others."""
+    return (values * counted).sum() / (counted.sum() + damping)
+
+
+@cache
+def _tables(device: torch.device) -> tuple[Tensor, Tensor]:
+    """The class of each name, and the weight of a coarse cell with that name."""
+    classes, weights = torch.full((IGNORE + 1,), _SKIP), torch.full((RIB_NAMES,), _RIB_CELL_WEIGHT)
+    classes[:RIB_NAMES] = torch.from_numpy(CLASS_OF_NAME)
+    weights[BACKGROUND] = 1
+    return classes.to(device), weights.to(device)

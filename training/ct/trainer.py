@@ -12,7 +12,7 @@ from riblabel.ct.foveal_net import FovealNet, NetConfig
 from riblabel.errors import InputError
 from riblabel.models.files import pick_device, read_model, save_model
 from training.ct.augment import Augmentation
-from training.ct.batches import Batch, Batches, Sampling, Source
+from training.ct.batches import Batch, Sampling, Source, Variants, batches
 from training.ct.losses import Loss, losses
 from training.loop import Optimisation, fit
 from training.running import recipe_tables
@@ -50,16 +50,15 @@ def train(sources: Sequence[Source], recipe: Recipe, run: Path, start_from: Path
     device = pick_device()
     torch.backends.cudnn.benchmark = True
     net.to(device).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-    batches = Batches(sources, recipe.network, recipe.sampling, recipe.augmentation, recipe.optimisation.seed)
+    variants = Variants(sources, recipe.network, recipe.sampling, recipe.augmentation, recipe.optimisation.seed)
     stream: Iterator[Batch] | None = None
 
     def losses_at(step: int) -> dict[str, torch.Tensor]:
         nonlocal stream
         with torch.autocast(device.type, enabled=False):
-            stream = stream or batches.from_step(step, recipe.optimisation.steps, pin_memory=device.type == "cuda")
-            patches, names, courses = next(stream)
-        inputs = [patch.to(device, non_blocking=True).float() for patch in patches]
-        return losses(net, inputs, names.to(device), courses.to(device), recipe.loss)
+            stream = stream or batches(variants, range(step, recipe.optimisation.steps), device)
+            batch = next(stream)
+        return losses(net, *batch, recipe.loss)
 
     def export(steps: int) -> None:
         tables = asdict(recipe)
