@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from riblabel import curves
 from riblabel.errors import InputError
 from riblabel.ribs import Geometry, RibSet
 
@@ -31,6 +32,22 @@ def index_to_lps(geometry: Geometry, indices: NDArray) -> NDArray:
 def lps_to_index(geometry: Geometry, points: NDArray) -> NDArray:
     """(x, y, z) to fractional (column, row, slice)."""
     return (points - geometry.origin) @ np.linalg.inv(voxel_axes(geometry)).T
+
+
+def ball_reach(geometry: Geometry, radius_mm: float) -> NDArray:
+    """How many voxels along each axis a ball can extend from the voxel that holds its centre."""
+    return (radius_mm * np.linalg.norm(np.linalg.inv(voxel_axes(geometry)), axis=1) + 0.5).astype(int)
+
+
+def voxels_around(geometry: Geometry, line: NDArray, radius_mm: float) -> NDArray:
+    """(column, row, slice) of a set of voxels that includes all within the radius of a line."""
+    centres = np.vstack([curves.resample(line, radius_mm), line[-1]])
+    reach = ball_reach(geometry, 1.5 * radius_mm)
+    offsets = np.indices((2 * reach + 1).tolist()).reshape(3, -1).T - reach
+    voxels = (np.rint(lps_to_index(geometry, centres)).astype(int)[:, None] + offsets).reshape(-1, 3)
+    voxels = voxels[((voxels >= 0) & (voxels < geometry.size)).all(axis=1)]
+    flat = np.sort(np.ravel_multi_index(tuple(voxels.T), geometry.size))
+    return np.stack(np.unravel_index(flat[np.diff(flat, prepend=-1) > 0], geometry.size), axis=1)
 
 
 def check_same_grid(ribs: RibSet, geometry: Geometry) -> None:

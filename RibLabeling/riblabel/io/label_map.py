@@ -6,19 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
-from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from riblabel import curves
 from riblabel.ct.classes import TUBE_RADIUS_MM
-from riblabel.grid import index_to_lps, lps_to_index, voxel_axes
+from riblabel.grid import ball_reach, index_to_lps, lps_to_index, voxels_around
 from riblabel.io.export_volume import write_volume
 from riblabel.ribs import Geometry, RibSet
 from riblabel.tables.colours import rib_colour
 from riblabel.tables.terminology import label_values, terminology_entry
 
 _FINE_STEP_MM = 0.25
-_BOX_STEP_MM = 4.0
 
 
 def label_map(ribs: RibSet, geometry: Geometry) -> sitk.Image:
@@ -29,7 +27,7 @@ def label_map(ribs: RibSet, geometry: Geometry) -> sitk.Image:
     tree = KDTree(np.vstack(lines))
     labels = np.zeros(geometry.size[::-1], np.min_scalar_type(owners.max()))
     for line in lines:
-        voxels = _voxels_near(line, geometry)
+        voxels = voxels_around(geometry, line, TUBE_RADIUS_MM)
         distances, nearest = tree.query(index_to_lps(geometry, voxels), distance_upper_bound=TUBE_RADIUS_MM)
         inside = np.isfinite(distances)
         labels[tuple(voxels[inside].T[::-1])] = owners[nearest[inside]]
@@ -48,7 +46,7 @@ def write_segmentation(ribs: RibSet, geometry: Geometry, path: Path) -> None:
     image.SetMetaData("Segmentation_ReferenceImageExtentOffset", "0 0 0")
     for index, (label, value) in enumerate(label_values(ribs).items()):
         indices = lps_to_index(geometry, ribs[label].points)
-        reach, last = _reach(geometry, TUBE_RADIUS_MM) + 1, np.array(geometry.size) - 1
+        reach, last = ball_reach(geometry, TUBE_RADIUS_MM) + 1, np.array(geometry.size) - 1
         extent = np.clip([indices.min(axis=0) - reach, indices.max(axis=0) + reach], 0, last).astype(int)
         fields = {
             "ID": label,
@@ -64,19 +62,3 @@ def write_segmentation(ribs: RibSet, geometry: Geometry, path: Path) -> None:
         for name, text in fields.items():
             image.SetMetaData(f"Segment{index}_{name}", text)
     write_volume(image, path)
-
-
-def _voxels_near(line: NDArray, geometry: Geometry) -> NDArray:
-    """(column, row, slice) of a set of voxels that includes the line's tube."""
-    centres = np.vstack([line[:: round(_BOX_STEP_MM / _FINE_STEP_MM)], line[-1]])
-    reach = _reach(geometry, TUBE_RADIUS_MM + _BOX_STEP_MM / 2)
-    offsets = np.indices((2 * reach + 1).tolist()).reshape(3, -1).T - reach
-    voxels = (np.rint(lps_to_index(geometry, centres)).astype(int)[:, None] + offsets).reshape(-1, 3)
-    voxels = voxels[((voxels >= 0) & (voxels < geometry.size)).all(axis=1)]
-    flat = np.sort(np.ravel_multi_index(tuple(voxels.T), geometry.size))
-    return np.stack(np.unravel_index(flat[np.diff(flat, prepend=-1) > 0], geometry.size), axis=1)
-
-
-def _reach(geometry: Geometry, radius_mm: float) -> NDArray:
-    """How many voxels along each axis a ball can extend from the voxel that holds its centre."""
-    return (radius_mm * np.linalg.norm(np.linalg.inv(voxel_axes(geometry)), axis=1) + 0.5).astype(int)
