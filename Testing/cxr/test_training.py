@@ -17,6 +17,7 @@ from riblabel.cxr.phantom import make_phantom
 from riblabel.ribs import Rib, RibSet
 from Testing.cxr.checks import wrong_labels
 from training.cxr.__main__ import RECIPES, main
+from training.cxr.build import AS_SCANNED, Build
 from training.cxr.datasets import read_exports
 from training.cxr.dice import Dice
 from training.cxr.evaluation import agrees_with_its_copy
@@ -78,11 +79,13 @@ def a_pair_of_ribs():
     return Slabs.of(volume, ribs)
 
 
+@pytest.mark.parametrize("seed", [None, 0, 1, 2, 3])
 @pytest.mark.parametrize("beam", [Beam(), Beam(1000, False, -8, 12)])
-def test_projected_centerlines_lie_on_the_projected_bone(a_pair_of_ribs, beam, tmp_path):
+def test_projected_centerlines_lie_on_the_projected_bone_in_any_build(a_pair_of_ribs, beam, seed, tmp_path):
     a_pair_of_ribs.save(tmp_path / "ct.npz")
     slabs = Slabs.load(tmp_path / "ct.npz")
-    bone, ribs = project(attenuation(slabs, CPU), beam, 320)[1].numpy(), project_ribs(slabs, beam, 320)
+    build = AS_SCANNED if seed is None else Build.random(slabs, np.random.default_rng(seed))
+    bone, ribs = project(attenuation(slabs, CPU), beam, 320, build)[1].numpy(), project_ribs(slabs, beam, 320, build)
     left, right = (ndimage.map_coordinates(bone, ribs[label].points.T[::-1], order=1) for label in ("L5", "R5"))
     assert right.min() > 1
     assert np.median(left) > 1.4 * np.median(right)
@@ -96,16 +99,23 @@ def test_augmentation_moves_the_labels_with_the_image_and_swaps_sides_in_a_mirro
     for rib in truth:
         pixels[tuple(np.rint(rib.keypoint[::-1]).astype(int))] = 1
     pool = pool_of_examples([Example("dots", ndimage.gaussian_filter(pixels, 3), truth)], 320, CPU)
-    batch = warp(pool, 128, Augmentation(elastic=0.02), Dice(0, 12, CPU))
+    batch = warp(pool, 128, Augmentation(elastic=0.02, build=0.01), Dice(0, 12, CPU))
     at_points = torch.nn.functional.grid_sample(batch.images, batch.keypoints, align_corners=False)[:, 0]
     assert at_points[batch.shows(batch.keypoints)].min() > 0.7
     assert 0 < batch.mirrored.sum() < 12
     assert (batch.keypoints[:, 0, :, 0] > batch.keypoints[:, 1, :, 0]).all()
 
 
-@pytest.mark.parametrize("path", sorted(RECIPES.glob("cxr*.toml")), ids=lambda path: path.name)
-def test_the_recipes_are_readable_and_all_but_the_papers_fit_the_shipped_model(path):
-    assert (Recipe.read(path).network == Model.read(None).net.config) == ("paper" not in path.name)
+def test_the_main_recipe_describes_the_shipped_network():
+    assert Recipe.read(RECIPES / "cxr.toml").network == Model.read(None).net.config
+
+
+def test_fine_tuning_keeps_the_models_network_whatever_the_recipe_says(some_cases, tmp_path):
+    recipe, cases = tiny_recipe(tmp_path), ("--cases", some_cases)
+    assert run("train", *cases, "--recipe", recipe, "-o", tmp_path / "first") == 0
+    recipe.write_text(recipe.read_text().replace("[8, 8, 8]", "[16, 16, 16]"))
+    assert run("fine-tune", *cases, "--recipe", recipe, "--model", tmp_path / "first/cxr.pt", "-o", tmp_path) == 0
+    assert Model.read(tmp_path / "cxr.pt").net.config.widths == (8, 8, 8)
 
 
 def test_the_papers_split_uses_each_case_once():

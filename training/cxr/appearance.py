@@ -17,16 +17,18 @@ from training.cxr.warp import Batch
 def radiographs_of(batch: Batch, dice: Dice) -> Tensor:
     """Projected layers mixed at random, with the clavicles of a patient whose arms are down."""
     layers = batch.images.clone()
-    layers[:, 2:] = layers[:, 2:] * dice.uniform(0.3, 1.1) + _clavicles(batch, dice)
-    layers[:, :1] += dice.uniform(0, 40) * (1 + 0.5 * dice.field(4, layers.shape[-1])) * (layers[:, :1] / 80).tanh()
+    layers[:, 2:] = layers[:, 2:] * dice.uniform(0.3, 1.3) + _clavicles(batch, dice)
+    layers[:, :1] += (
+        dice.uniform(-15, 40).clamp(min=0) * (1 + 0.5 * dice.field(4, layers.shape[-1])) * (layers[:, :1] / 80).tanh()
+    )
     vessels = layers[:, :1] - local_mean(layers[:, :1], 2)
-    layers[:, :1] += dice.uniform(0, 2) * vessels.clamp(-4, 4)
-    ribs = dice.uniform(math.log(1.2), math.log(5.5)).exp()
+    layers[:, :1] += dice.uniform(-1, 2).clamp(min=0) * vessels.clamp(-4, 4)
+    ribs = dice.uniform(math.log(0.85), math.log(5.5)).exp()
     gains = torch.cat([dice.uniform(0.7, 1.15), ribs, dice.uniform(1.0, 3.0)], dim=1)
     # A CT is blurrier than a radiograph.
-    layers += dice.uniform(0.5, 2.0) * (layers - functional.avg_pool2d(layers, 3, 1, 1, False, False))
-    images = expose(layers, gains, dice.uniform(math.log(0.002), math.log(0.04)).exp())
-    black = dice.uniform(0, 0.45)
+    layers += dice.uniform(-0.4, 2.0) * (layers - functional.avg_pool2d(layers, 3, 1, 1, False, False))
+    images = expose(layers, gains, dice.uniform(math.log(0.0005), math.log(0.04)).exp())
+    black = dice.uniform(-0.15, 0.45).clamp(min=0)
     return ((images - black) / (1 - black)).clamp(min=0)
 
 
@@ -40,15 +42,22 @@ def _clavicles(batch: Batch, dice: Dice) -> Tensor:
     radius = dice.uniform(0.026, 0.04) * (1 + 0.5 * torch.exp(-12 * (across - 0.08).abs()))
     depth = ((y - middle) / radius).square_()
     tube = (1 - depth).clamp_(min=0).sqrt_() - 0.6 * (0.5 - depth).clamp_(min=0).sqrt_()
-    return tube * (((across - 0.07) * 60).clamp(0, 1) * (across < 0.8) * dice.uniform(6, 16) * dice.chance(0.8))
+    return tube * (((across - 0.07) * 60).clamp(0, 1) * (across < 0.8) * dice.uniform(6, 16) * dice.chance(0.6))
 
 
 def vary(images: Tensor, field: Tensor, dice: Dice) -> Tensor:
     """Images from 0 to 1 as another patient and another machine would give them."""
-    images = _processing(_devices(_opacities(images, dice), dice).clamp_(0, 1), dice)
+    images = _processing(_devices(_opacities(_smudged(images, dice), dice), dice).clamp_(0, 1), dice)
     images = _stretch(images, field)
     border = torch.where(dice.chance(0.7), 0.0, dice.uniform(0, 1.6).clamp(max=1))
     return torch.where(field, images, border)
+
+
+def _smudged(images: Tensor, dice: Dice) -> Tensor:
+    """Patches without detail, so that the count never rests on one place alone."""
+    size = images.shape[-1]
+    patches = (3 * (dice.field(7, size) - dice.uniform(0.5, 1.3))).clamp_(0, 1) * dice.chance(0.3)
+    return torch.lerp(images, local_mean(images, max(size // 32, 1)), patches)
 
 
 def _opacities(images: Tensor, dice: Dice) -> Tensor:
@@ -87,6 +96,9 @@ def _devices(images: Tensor, dice: Dice) -> Tensor:
 def _processing(images: Tensor, dice: Dice) -> Tensor:
     """Tone curves, range compression, local contrast enhancement, sharpening or blur, and noise."""
     size = images.shape[-1]
+    # As blurred as thick CT slices, so that what is learned from radiographs also holds for projections.
+    blurred = functional.avg_pool2d(images, (5, 3), 1, (2, 1), False, False)
+    images = torch.lerp(images, blurred, dice.uniform(-2.5, 1.5).clamp(0, 1))
     images = (images + 1e-3) ** dice.normal(0.3).exp()
     images = images + dice.uniform(-0.08, 0.12) * (2 * math.pi * images + dice.normal(0.6) + math.pi).sin()
     images = images - dice.uniform(-0.3, 0.6).clamp(min=0) * (local_mean(images, size // 16) - 0.5)

@@ -47,7 +47,7 @@ def projections(scans: Sequence[Slabs]) -> Iterator[Example]:
     for index, slabs in enumerate(scans):
         water = attenuation(slabs, torch.device("cpu"))
         for view in range(PROJECTIONS_PER_CT):
-            beam, bone = replace(Beam.random(random, spread=0.6), soft_tissue_stretch=1.0), random.uniform(1, 3)
+            beam, bone = Beam.random(random, spread=0.6), random.uniform(1, 3)
             pixels = expose(project(water, beam, size)[None], torch.tensor([1, bone, bone])[:, None, None], 0.005)
             ribs = project_ribs(slabs, beam, size)
             points = np.concatenate([rib.points for rib in ribs if rib.keypoint is not None])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 
 import numpy as np
 import torch
@@ -14,8 +15,9 @@ from riblabel.cxr.landmarks import CONTROL_POINTS, LABELS, control_points
 from riblabel.cxr.preprocess import frame
 from riblabel.cxr.unet import RIB_NUMBERS
 from riblabel.ribs import RibSet
+from training.cxr.build import Build
 from training.cxr.example import Example
-from training.cxr.projection import Beam, attenuation, project, project_ribs
+from training.cxr.projection import Beam, attenuation, project, project_ribs, sharpened
 from training.cxr.slabs import Slabs
 
 OUT_OF_VIEW = 9.0
@@ -53,10 +55,10 @@ def pool_of_projections(scans: Sequence[Slabs], each: int, side: int, seed: int,
     random, rows = np.random.default_rng(seed), []
     for slabs in scans:
         water = attenuation(slabs, device)
-        for _ in range(each):
-            beam = Beam.random(random)
-            labels = _label_arrays(project_ribs(slabs, beam, side), np.ones(2), np.zeros(2), side)
-            rows.append((project(water, beam, side).half(), np.ones(2), *labels))
+        for view in islice(cycle([water, water, sharpened(water)]), each):
+            beam, build = Beam.random(random), Build.random(slabs, random)
+            labels = _label_arrays(project_ribs(slabs, beam, side, build), np.ones(2), np.zeros(2), side)
+            rows.append((project(view, beam, side, build).half(), np.ones(2), *labels))
     return _stack(rows, device)
 
 

@@ -13,6 +13,7 @@ from torch.nn import functional
 from riblabel import curves
 from riblabel.cxr.landmarks import NUMBERS, keypoint_of, posterior_part
 from riblabel.ribs import Rib, RibSet
+from training.cxr.build import AS_SCANNED, Build
 from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, SLAB_MM, Slabs
 
 FIELD_MM = 480.0
@@ -30,8 +31,6 @@ class Beam:
     turn_degrees: float = 0.0
     tilt_degrees: float = 0.0
     """Positive lowers the front of the chest in the image, as leaning forward does."""
-    soft_tissue_stretch: float = 1.0
-    """Lengthens the lungs against the ribs, so that the diaphragm's level says nothing of a rib's number."""
 
     @classmethod
     def random(cls, random: np.random.Generator, spread: float = 1.0) -> Beam:
@@ -41,7 +40,6 @@ class Beam:
             bool(standing),
             random.normal(0, 4.5 * spread),
             random.normal(2 if standing else -2, 7.5 * spread),
-            1 + random.uniform(-0.15, 0.13) * spread,
         )
 
     def map_at(self, depth_mm: NDArray) -> tuple[NDArray, NDArray]:
@@ -57,16 +55,26 @@ def attenuation(slabs: Slabs, device: torch.device) -> Tensor:
     return torch.from_numpy(slabs.layers).to(device) * steps
 
 
-def project(water: Tensor, beam: Beam, size: int) -> Tensor:
-    """Soft tissue, ribs and other bone, (3, size, size). Beyond the scan's ends its last slices go on."""
+def sharpened(water: Tensor) -> Tensor:
+    """With the ribs' edges as steep as in a radiograph; a CT's slices blur them."""
+    ribs = water[:, 1]
+    usual = ribs[ribs > 0.4].median()
+    crisp = ((ribs / usual - 0.4) / 0.5).clamp(0, 1) * usual + 0.3 * ribs
+    return torch.stack([water[:, 0], crisp, water[:, 2]], dim=1)
+
+
+def project(water: Tensor, beam: Beam, size: int, build: Build = AS_SCANNED) -> Tensor:
+    """Soft tissue, ribs and other bone, (3, size, size)."""
     count, _, rows, columns = water.shape
-    gain, shift = beam.map_at((np.arange(count) - (count - 1) / 2) * SLAB_MM)
+    depths = (np.arange(count) - (count - 1) / 2) * SLAB_MM
+    gain, shift = beam.map_at(depths)
     detector = (np.arange(size) - (size - 1) / 2) * (FIELD_MM / size)
-    x, y = ((detector - shift[:, axis, None]) / gain[:, None] / PIXEL_MM for axis in (0, 1))
-    y = y + (rows - 1) / 2
-    across = _interpolation(x + (columns - 1) / 2, columns, water)
+    x, y = ((detector - shift[:, axis, None]) / gain[:, None] for axis in (0, 1))
+    y = build.scanned_height(y, depths[:, None]) / PIXEL_MM + (rows - 1) / 2
+    across = _interpolation(x / PIXEL_MM + (columns - 1) / 2, columns, water)
+    first, last = (1, rows - 2) if build.continued else (-1, rows)
     layers = []
-    for layer, row in enumerate([np.clip(y / beam.soft_tissue_stretch, 1, rows - 2), y, np.clip(y, 1, rows - 2)]):
+    for layer, row in enumerate([(y / build.lung_stretch).clip(first, last), y, y.clip(first, last)]):
         layers.append(torch.einsum("dir,drc,djc->ij", _interpolation(row, rows, water), water[:, layer], across))
     return torch.stack(layers)
 
@@ -77,7 +85,7 @@ def _interpolation(positions: NDArray, count: int, like: Tensor) -> Tensor:
     return functional.relu_(1 - (at - torch.arange(count, device=like.device)).abs_())
 
 
-def project_ribs(slabs: Slabs, beam: Beam, size: int) -> RibSet:
+def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED) -> RibSet:
     """The ribs whose posterior part the scan holds whole, in the pixels of ``project``."""
     paired = [number for number in range(1, 13) if {f"L{number}", f"R{number}"} <= slabs.lines.keys()]
     midline = [(slabs.lines[f"L{number}"][0, 0] + slabs.lines[f"R{number}"][0, 0]) / 2 for number in paired]
@@ -87,7 +95,8 @@ def project_ribs(slabs: Slabs, beam: Beam, size: int) -> RibSet:
         lateral = (line[:, 0] - np.interp(number, paired, midline)) * outwards
         line = line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]
         gain, shift = beam.map_at(line[:, 2])
-        course = (line[:, :2] * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
+        plane = np.column_stack([line[:, 0], build.height(line[:, 1], line[:, 2])])
+        course = (plane * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
         back = posterior_part(course, outwards)
         if 2 <= len(back) <= len(course) - _BEYOND_LATERAL_POINTS:
             keypoint = keypoint_of(back, number) if number in NUMBERS else None

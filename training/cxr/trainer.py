@@ -32,6 +32,7 @@ Item = TypeVar("Item")
 @dataclass(frozen=True)
 class Recipe:
     network: NetConfig
+    """For a run from scratch. One that starts from a model keeps that model's network."""
     optimisation: Optimisation
     sampling: Sampling
     augmentation: Augmentation
@@ -45,7 +46,7 @@ class Recipe:
     def read(cls, path: Path) -> Recipe:
         with recipe_tables(path) as tables:
             return cls(
-                NetConfig.from_dict(tables["network"]),
+                NetConfig.from_dict(tables.get("network", {})),
                 Optimisation(**tables["optimisation"]),
                 Sampling(**tables["sampling"]),
                 Augmentation(**tables["augmentation"]),
@@ -72,8 +73,6 @@ def train(
     net, view = UNet(recipe.network), ViewNet()
     if start_from:
         start = Model.read(start_from)
-        if start.net.config != recipe.network:
-            raise InputError(f"{start_from} is another network than the recipe's; make their [network] tables agree.")
         net, view = start.net, start.view
     for module in (net, view):
         module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -83,7 +82,7 @@ def train(
     def batches_of(cts: Sequence[Slabs], radiographs: Sequence[Example]) -> Batches:
         if recipe.split and not cts and not radiographs:
             raise InputError("The recipe's split leaves a part without cases; give more cases or remove the split.")
-        return Batches(cts, radiographs, recipe.network.size, recipe.sampling, recipe.augmentation, seed, device)
+        return Batches(cts, radiographs, net.config.size, recipe.sampling, recipe.augmentation, seed, device)
 
     if recipe.split:
         batches, weights, validation = map(batches_of, split(scans, recipe.split), split(labelled, recipe.split))

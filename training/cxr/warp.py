@@ -24,9 +24,13 @@ class Augmentation:
     shift: float = 0.035
     rotation_degrees: float = 4.5
     elastic: float = 0.016
+    build: float = 0.0
+    """Bending that is alike on both sides, as the slope, spacing and width of ribs differ between people."""
     mirror: float = 0.5
     cut: float = 0.14
     """The chance of a field that cuts off part of the cage."""
+    no_neck: float = 0.0
+    """The chance that a row just above the apex is repeated upwards."""
     appearance: bool = True
     """Also vary tone, sharpness and noise, and add opacities and devices."""
 
@@ -63,7 +67,7 @@ def warp(pool: Pool, size: int, settings: Augmentation, dice: Dice) -> Batch:
     shift = dice.normal(2 * settings.shift, (2,)) * (1 + 2 * cut)
     shift[:, 1] -= 0.12
     bend = dice.normal(2 * settings.elastic, (2, _ELASTIC_CELLS, _ELASTIC_CELLS))
-    bend = functional.interpolate(bend, size=32, mode="bicubic")
+    bend = functional.interpolate(bend, size=32, mode="bicubic") + settings.build * _build(dice)
 
     def to_square(points: Tensor) -> Tensor:
         straight = ((points.flatten(1, -2) - centre[:, None]) * zoom[:, None]) @ turn + shift[:, None]
@@ -79,11 +83,23 @@ def warp(pool: Pool, size: int, settings: Augmentation, dice: Dice) -> Batch:
     bent = torch.stack([x + dense[:, :1], y + dense[:, 1:]], dim=-1).view(dice.batch, -1, 2)
     back = turn.mT / zoom[:, None]
     grid = torch.baddbmm(centre[:, None] - shift[:, None] @ back, bent, back).view(-1, size, size, 2)
-    images = functional.grid_sample(pool.images[chosen].float(), grid, "bilinear", "border", False)
+    # A projected CT ends just above the apex. So do some radiographs here, or the two would be counted differently.
+    top = curves[:, :, 1, :, 1].nan_to_num(9.0).amin(dim=(1, 2), keepdim=True)
+    top = top - half_width[..., None] * dice.uniform(0.08, 0.3, (1, 1))
+    top = torch.where(dice.chance(settings.no_neck, (1, 1)) & (top < 1), top, -1.0)
+    source = torch.stack([grid[..., 0], grid[..., 1].maximum(top)], dim=-1)
+    images = functional.grid_sample(pool.images[chosen].float(), source, "bilinear", "border", False)
     extent = pool.extent[chosen, None, None]
     on_image = (grid[..., 0].abs() < extent[..., 0]) & (grid[..., 1].abs() < extent[..., 1])
     field = on_image[:, None] & _collimator(x, y, cut[..., None, None], dice)
     return Batch(images, field, to_square(keypoints), to_square(curves), mirrored)
+
+
+def _build(dice: Dice) -> Tensor:
+    x, _ = dice.axes(32)
+    width, slope, curve = dice.field(4, 32, 3)[..., :1].split(1, dim=1)
+    spacing = dice.field(10, 32)[..., :1]
+    return torch.cat([2 * width * x, 3 * slope * (x.abs() - 0.35) + 3 * curve * (x * x - 0.25) + 0.5 * spacing], dim=1)
 
 
 def _cage(curves: Tensor) -> tuple[Tensor, Tensor]:
