@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from riblabel import curves
 from riblabel.ct.cage import assemble
 from riblabel.ct.piece import Piece
+from riblabel.ct.plausibility import plausible
 from riblabel.ct.volume import Volume
 from riblabel.metrics import compare
 from riblabel.ribs import RibSet
@@ -111,11 +112,49 @@ def test_slips_at_the_heads_and_specks_by_the_spine_shift_no_number(a_cage, seed
     assert_same(assemble(pieces, solid), slipped)
 
 
-def test_a_cut_eleventh_rib_taken_for_a_twelfth_anchors_nothing(a_cage):
-    hu, ribs, _ = a_cage
-    part, kept = cropped(hu, ribs, hu.lps_to_index(ribs["L11"].points[0] - [0, 0, 20])[0] / len(hu.array), 0.5)
-    mistaken = [replace(rib, label=f"{rib.label[0]}{rib.number + 1}") for rib in kept if rib.length > 20]
-    mistaken = [replace(rib, head_in_view=rib.points[0, 1] < 5 and abs(rib.points[0, 0]) < 25) for rib in mistaken]
-    result = numbered(mistaken, ideal_maps(mistaken, part), part)
-    assert len(result) == len(mistaken)
+def cut_below(hu, ribs, label):
+    """The lower half, down to 20 mm below this rib's head, and the ribs in it."""
+    part, kept = cropped(hu, ribs, hu.lps_to_index(ribs[label].points[0] - [0, 0, 20])[0] / len(hu.array), 0.5)
+    kept = [rib for rib in kept if rib.length > 20]
+    return part, [replace(rib, head_in_view=rib.points[0, 1] < 5 and abs(rib.points[0, 0]) < 25) for rib in kept]
+
+
+@pytest.mark.parametrize("first_mistaken", [11, 9])
+def test_a_cut_eleventh_rib_taken_for_a_twelfth_anchors_nothing(a_cage, first_mistaken):
+    part, kept = cut_below(*a_cage[:2], "L11")
+    mistaken = [replace(rib, label=f"{rib.label[0]}{rib.number + (rib.number >= first_mistaken)}") for rib in kept]
+    result = numbered(kept, ideal_maps(mistaken, part), part)
+    assert len(result) == len(kept)
     assert result.anchor == "none"
+
+
+def test_a_network_that_misnames_every_rib_alike_gives_no_sure_number(a_cage):
+    part, kept = cut_below(*a_cage[:2], "L11")
+    mistaken = [replace(rib, label=f"{rib.label[0]}{rib.number + 1}") for rib in kept]
+    result = numbered(kept, ideal_maps(mistaken, part), part)
+    assert len(result) == len(kept)
+    assert all(rib.doubtful for rib in result)
+
+
+def test_cut_twelfth_ribs_anchor_only_doubtful_numbers_and_only_if_every_rib_agrees(a_cage):
+    part, kept = cut_below(*a_cage[:2], "L12")
+    result = numbered(kept, ideal_maps(kept, part), part)
+    assert_same(result, kept)
+    assert result.anchor == "bottom"
+    assert all(rib.doubtful for rib in result)
+    assert any("shapes alone" in warning for warning in result.warnings)
+
+
+def test_what_only_grazes_the_scans_edge_is_no_rib(a_cage):
+    hu, ribs, maps = a_cage
+    rim = ribs["L6"].points[:60].copy()
+    for depth_mm, found in ((1, False), (4, True)):
+        rim[:, 2] = hu.origin[2] - hu.spacing_mm / 2 + depth_mm
+        piece = Piece(rim, maps)
+        vars(piece).update(head_probability=1.0, agreement=1.0, response=np.ones(len(rim)))
+        assert plausible(piece, hu) == found
+    vars(piece).update(head_probability=0.0)
+    assert plausible(piece, hu)
+    sliver = Piece(rim[:30], maps)
+    vars(sliver).update(head_probability=0.0, agreement=1.0, response=np.ones(30))
+    assert not plausible(sliver, hu)

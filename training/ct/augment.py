@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from riblabel.ct.bone import runs
 from riblabel.ct.volume import AIR_HU, Volume
-from training.ct import clutter, pathology, scanner
+from training.ct import clutter, lungs, pathology, scanner
 from training.ct.case import Case
 from training.ct.warp import random_warp, warped
 
@@ -21,9 +21,13 @@ CHANGES: dict[str, Callable[[Case, np.random.Generator], None]] = {
     "resection": pathology.resect,
     "fractures": pathology.fracture,
     "gaps": pathology.cut_gaps,
+    "swellings": pathology.thicken,
+    "airless_lung": lungs.fill_lung,
+    "emphysema": lungs.add_emphysema,
     "contrast": clutter.add_contrast,
     "wires": clutter.add_wires,
     "metal": clutter.add_metal,
+    "plates": clutter.add_plates,
     "arms": clutter.add_arms,
     "table": clutter.add_table,
 }

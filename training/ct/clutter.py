@@ -101,6 +101,15 @@ def add_metal(case: Case, rng: np.random.Generator) -> None:
         _streak(case.hu, centre, rng.uniform(5, 40), rng.uniform(150, 500), rng)
 
 
+def add_plates(case: Case, rng: np.random.Generator) -> None:
+    """Metal strips that fix broken ribs from outside."""
+    long = [line for line in case.lines if len(line.points) > 180]
+    for line in [long[index] for index in rng.permutation(len(long))[: rng.integers(1, 4)]]:
+        knots = line.points[rng.integers(60, len(line.points) - 100) :][: rng.integers(60, 100) : 15]
+        outwards = curves.unit((knots - line.points[[0, -1]].mean(axis=0)) * [1, 1, 0])
+        _paint(case.hu, knots + 5.5 * outwards, rng.uniform(2, 3.2), 3000)
+
+
 def _paint(hu: Volume, knots: NDArray, radius_mm: float, value_hu: float) -> None:
     path = CubicSpline(np.arange(len(knots)), knots)(np.linspace(0, len(knots) - 1, 60))
     voxels, distance, _ = tube_voxels(hu, path, radius_mm + 0.75)

@@ -53,6 +53,15 @@ def fracture(case: Case, rng: np.random.Generator) -> None:
         erase(case.hu, line.points, start - 1, start + int(rng.integers(1, 4)), 90)
 
 
+def thicken(case: Case, rng: np.random.Generator) -> None:
+    """Callus, or a lesion that swells the rib and makes it dense or hollow."""
+    for line in _some(case, rng, rng.integers(1, 5)):
+        start, radius = int(rng.integers(35, len(line.points) - 50)), rng.uniform(6, 11)
+        voxels, distance, _ = tube_voxels(case.hu, line.points[start : start + rng.integers(3, 45)], radius)
+        core, shell = rng.choice([50, 200, 450, 900]), rng.uniform(200, 700)
+        case.hu.array[voxels] = np.where(distance > radius - 2, shell, core) + rng.normal(0, 50, len(distance))
+
+
 def resect(case: Case, rng: np.random.Generator) -> None:
     """One rib is gone, whole or from some point outwards."""
     for line in _some(case, rng, 1):

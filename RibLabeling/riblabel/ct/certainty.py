@@ -24,7 +24,8 @@ def certainty_of(entry: Placed, rows: list[Row], numbering: Numbering) -> float:
     from_bottom = float(np.prod([row.certainty for row in rows if row.level > entry.level]))
     twelve = rows[-1].level + numbering.shift == 12
     counted = {"top": from_top, "bottom": from_bottom, "both": max(from_top, 0.92 * from_bottom * twelve)}
-    certainty = _ANCHOR_CERTAINTY[numbering.anchor] * counted.get(numbering.anchor, from_top * from_bottom)
+    ceiling = _ANCHOR_CERTAINTY["model" if numbering.by_shape else numbering.anchor]
+    certainty = ceiling * counted.get(numbering.anchor, from_top * from_bottom)
     # A rib that has no partner across the spine, and looks like another number, may be at the wrong level.
     paired = any(row.level == entry.level and len(row.ribs) == 2 for row in rows)
     number = entry.level + numbering.shift

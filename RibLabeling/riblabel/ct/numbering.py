@@ -26,6 +26,8 @@ _OTHERWISE = 1e-4
 _NAME_WEIGHT = 0.2
 """Neighbouring ribs are misnamed together, so each one's name counts for a fraction of an independent vote."""
 _LEAST_PROBABILITY = 0.6
+_SURE_OF_SHAPES = 0.99
+"""In cross-validation no wrong shift of a cage without ends came above 0.96."""
 _LEAST_RIB_MM = 80
 _DECIDING_LEVELS = 10
 """This many ribs of which none is a first or a twelfth can only be the second to the eleventh."""
@@ -40,6 +42,8 @@ class Numbering:
     room_above: bool
     room_below: bool
     """The scan shows the place of a further pair of ribs, and none is there."""
+    by_shape: bool = False
+    """The scan ends at the lowest ribs, so only the ribs' shapes say that those are the twelfth."""
 
 
 def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
@@ -64,14 +68,16 @@ def number_cage(placed: list[Placed], rows: list[Row], hu: Volume) -> Numbering:
         return any(getattr(rib, share) > 0.5 and rib.length_mm > 20 for rib in ribs)
 
     from_top = top + shift <= 1 and (above or seen(1, "first"))
-    # A first rib is told by its shape. The start of an eleventh can look just like a twelfth, so the class counts
-    # only where the scan shows the rib's tip, or the place of the next head.
+    # A first rib is told by its shape. The start of an eleventh can look just like a twelfth, so the class alone
+    # counts only where the scan shows the rib's tip, or the place of the next head.
     tip = any(p.level == bottom and p.piece.length_mm > 20 and not ends_at_edge(hu, p.piece.points) for p in placed)
     from_bottom = bottom + shift >= 11 and (below or (seen(12, "twelfth") and (tip or _has_room(rows, hu, -1.0))))
     anchors: dict[tuple[bool, bool], Anchor] = {(True, True): "both", (True, False): "top", (False, True): "bottom"}
     # A single short piece may be anything, and has room on both sides whatever it is.
     decided = probability >= _LEAST_PROBABILITY and sum(p.piece.length_mm for p in placed) >= _LEAST_RIB_MM
     anchor = anchors.get((from_top, from_bottom), "none") if decided else "none"
+    if anchor == "none" and decided and seen(12, "twelfth") and probability > _SURE_OF_SHAPES:
+        return Numbering(shift, probability, "bottom", above, below, by_shape=True)
     if anchor == "none" and bottom - top + 1 >= _DECIDING_LEVELS and probability > 0.99:
         anchor = "model"
     return Numbering(shift, probability, anchor, above, below)

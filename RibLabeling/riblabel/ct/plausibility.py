@@ -16,12 +16,22 @@ _SHORTEST_MM = 18
 _SHORTEST_AT_EDGE_MM = 10
 _SHORTEST_ALONE_MM = 25
 _BELOW_CAGE_MM = 20
+_RIM_DEPTH_MM = 2.0
+_SLIVER_DEPTH_MM = 6.0
+_LONGEST_SLIVER_MM = 40
 
 
 def plausible(piece: Piece, hu: Volume) -> bool:
     at_edge = ends_at_edge(hu, piece.points) or ends_at_edge(hu, piece.points[::-1])
     long_enough = piece.length_mm >= (_SHORTEST_AT_EDGE_MM if at_edge else _SHORTEST_MM)
-    return long_enough and (piece.length_mm > 80 or trace_quality(piece) > 0.5)
+    return long_enough and not _grazes(piece, hu) and (piece.length_mm > 80 or trace_quality(piece) > 0.5)
+
+
+def _grazes(piece: Piece, hu: Volume) -> bool:
+    """The scan holds only the rim of a rib whose centerline lies outside, or a sliver of a tip and its cartilage."""
+    depth = hu.room_mm(piece.points)
+    sliver = piece.head_probability < 0.5 and piece.length_mm < _LONGEST_SLIVER_MM and depth.max() < _SLIVER_DEPTH_MM
+    return bool(sliver or np.percentile(depth, 85) < _RIM_DEPTH_MM)
 
 
 def stands_alone(piece: Piece, placed: list[Placed], hu: Volume) -> bool:

@@ -12,6 +12,7 @@ _ANCHOR_WARNINGS = {
     "model": "Neither end of the cage is in view; the numbers rest on how many ribs there are and on their shapes.",
     "none": "The scan does not decide the ribs' numbers, so they have none; a scan that shows the first rib would.",
 }
+_BY_SHAPE_WARNING = "The scan ends at the lowest ribs, which were taken for the twelfth by the ribs' shapes alone."
 
 
 def absent_ribs(ribs: list[Rib], row_numbers: list[int], numbering: Numbering) -> dict[str, str]:
@@ -38,6 +39,7 @@ def warnings_about(ribs: list[Rib], absent: dict[str, str], numbering: Numbering
     unplaced = [rib.label for rib in ribs if "?" in rib.label and numbering.anchor != "none"]
     return (
         *([_ANCHOR_WARNINGS[numbering.anchor]] if numbering.anchor in _ANCHOR_WARNINGS else []),
+        *([_BY_SHAPE_WARNING] if numbering.by_shape else []),
         *(["No twelfth ribs were found: the cage has 11 pairs, or its last is too faint to see."] if eleven else []),
         *listed([m for m in missing if not (eleven and m[1:] == "12")], "Not found, so the number is skipped: {}."),
         *listed([rib.label for rib in ribs if rib.number == 13], "A thirteenth rib was found: {}."),

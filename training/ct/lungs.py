@@ -1,0 +1,38 @@
+"""Changes to what lies against the ribs: lung without air, and air in the chest wall."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from riblabel import curves
+from training.ct.case import Case
+from training.ct.simulate import smooth_noise
+
+_AERATED_HU = -150
+_DIRECTIONS = np.array([[0, 0, 1], [0, 0, 1], [0, 1, 0], [0, 1, -1]])
+"""Where the lung is lost: the upper lobe collapses, and fluid gathers at the back and below."""
+
+
+def fill_lung(case: Case, rng: np.random.Generator) -> None:
+    """Collapse, effusion or a removed lung, on one side or both."""
+    if not case.lines:
+        return
+    points = np.vstack([line.points for line in case.lines])
+    box, middle = case.hu.box_around(points, 0), (points.min(axis=0) + points.max(axis=0)) / 2
+    hu = case.hu.array[box]
+    tissue = hu > _AERATED_HU
+    enclosed = np.logical_or.accumulate(tissue, axis=1) & np.logical_or.accumulate(tissue[:, ::-1], axis=1)[:, ::-1]
+    voxels = np.argwhere(enclosed & ~tissue)
+    offsets = case.hu.index_to_lps(voxels + np.array([axis.start for axis in box])) - middle
+    direction = curves.unit(rng.choice(_DIRECTIONS) + rng.normal(0, 0.25, 3))
+    lost = (offsets @ direction > rng.uniform(-120, 70)) & (offsets[:, 0] * rng.choice([-1, -1, 0, 1, 1]) >= 0)
+    hu[tuple(voxels[lost].T)] = rng.uniform(0, 70)
+
+
+def add_emphysema(case: Case, rng: np.random.Generator) -> None:
+    """Pockets of air among the muscles, as after a fracture or a drain."""
+    if case.lines:
+        line = case.lines[rng.integers(len(case.lines))]
+        hu = case.hu.array[case.hu.box_around(line.points[rng.integers(len(line.points))], rng.uniform(40, 90))]
+        share = np.clip(2 * (smooth_noise(hu.shape, 3, rng) - rng.uniform(0.3, 1.1)), 0, 1) * (np.abs(hu + 35) < 115)
+        hu -= (share * 800).astype(np.int16)
