@@ -8,6 +8,7 @@ import pytest
 import SimpleITK as sitk
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 import riblabel
 from riblabel import edits
@@ -54,6 +55,14 @@ def test_centerlines_lie_within_0_6_mm_of_a_phantoms(a_phantom):
 def test_a_mirrored_scan_swaps_left_and_right(a_real_chest):
     hu, ribs = alterations.mirrored(*a_real_chest)
     assert_right(extract(hu), ribs)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_ribs_beside_a_lung_without_air_are_traced_whole(a_real_chest, side):
+    hu, ribs = a_real_chest
+    lungs = ndimage.binary_fill_holes(hu.array > -300, axes=(1, 2)) & (hu.array <= -300)
+    x = hu.origin[0] + hu.spacing_mm * np.arange(hu.array.shape[2]) - ribs["L4"].points[0, 0] + 15
+    assert_right(extract(replace(hu, array=np.where(lungs & (side * x > 0), np.int16(30), hu.array))), ribs)
 
 
 def test_permuted_axes_change_nothing(a_real_chest):

@@ -12,7 +12,7 @@ _ANCHOR_WARNINGS = {
     "model": "Neither end of the cage is in view; the numbers rest on how many ribs there are and on their shapes.",
     "none": "The scan does not decide the ribs' numbers, so they have none; a scan that shows the first rib would.",
 }
-_BY_SHAPE_WARNING = "The scan ends at the lowest ribs, which were taken for the twelfth by the ribs' shapes alone."
+_BY_SHAPE_WARNING = "The scan ends at the lowest ribs, so their number rests on the ribs' shapes alone."
 
 
 def absent_ribs(ribs: list[Rib], row_numbers: list[int], numbering: Numbering) -> dict[str, str]:
