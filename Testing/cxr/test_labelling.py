@@ -98,8 +98,9 @@ def test_ribs_below_the_image_are_absent_and_not_invented(the_pixels, the_result
     assert max(rib.points[:, 1].max() for rib in result) < edge
 
 
-def test_without_the_top_of_the_chest_no_number_passes_as_sure(the_pixels, the_result):
-    result = label_radiograph(image_of(the_pixels[int(the_result["L4"].keypoint[1]) :]))
+@pytest.mark.parametrize(("label", "above"), [("L4", 0), ("L2", 6)])
+def test_without_the_top_of_the_chest_no_number_passes_as_sure(the_pixels, the_result, label, above):
+    result = label_radiograph(image_of(the_pixels[int(the_result[label].keypoint[1]) - above :]))
     assert any("counted" in warning for warning in result.warnings)
     assert all(rib.doubtful for rib in result)
 

@@ -93,6 +93,15 @@ def test_projected_centerlines_lie_on_the_projected_bone_in_any_build(a_pair_of_
     assert ribs["L5"].points[-1, 0] == pytest.approx(np.flatnonzero(bone.max(axis=0) > 1)[-1], abs=3)
 
 
+def test_the_projection_of_a_long_scan_is_centred_on_the_chest():
+    hoop = np.stack(
+        [70 * np.sin(angles := np.linspace(0.15, 2.6, 150)), 50 * np.cos(angles), 600 - 18 * angles], axis=1
+    )
+    ribs = RibSet("CT", (Rib("L2", curves.resample(hoop)), Rib("R2", curves.resample(hoop * (-1, 1, 1)))))
+    slabs = Slabs.of(Volume(np.zeros((500, 90, 110), np.int16), np.array([-80.0, -65, 0]), 1.5), ribs)
+    assert 60 < project_ribs(slabs, Beam(), 480)["L2"].keypoint[1] < 140
+
+
 def test_augmentation_moves_the_labels_with_the_image_and_swaps_sides_in_a_mirror():
     truth = make_phantom()[1]
     pixels = np.zeros((400, 400), np.float32)

@@ -23,7 +23,7 @@ from training.cxr.example import Example
 from training.cxr.projection import FIELD_MM, Beam, attenuation, expose, project, project_ribs
 from training.cxr.slabs import Slabs
 
-PROJECTIONS_PER_CT = 10
+PROJECTIONS_PER_CT = 30
 ALL_AT_ONCE = Alteration(mirror=True, crop=(0.04, 0.04, 0.04, 0.04), scale=(1.5, 1.5), gamma=1.3)
 _MARGINS_MM = np.array([[45, 55], [45, 90]])
 """Of a projection's field about ribs 2 to 9: left and top, right and bottom."""

@@ -40,7 +40,7 @@ def _find_ribs(model: Model, pixels: NDArray) -> RibSet:
     look = look_at(model.net, pixels)
     placement = place(model.field, look.heat, model.net.config.stride, look.courses_at, {})
     ribs, absent = assemble(look, placement, (), look.frame.to_image)
-    return RibSet("CXR", () if top_is_missing(absent) else tuple(ribs))
+    return RibSet("CXR", () if top_is_missing(look, placement, absent) else tuple(ribs))
 
 
 def consensus(results: Sequence[RibSet]) -> RibSet:

@@ -22,6 +22,8 @@ HU_PER_STEP = (16.0, 6.0, 8.0)
 _SOFT_TISSUE_HU = 50
 _BONE_HU = 130
 _RIB_RADIUS_MM = 10.0
+_CHEST_MM = (-340, 60)
+"""What is kept below and above the top of the ribs."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Slabs:
     @classmethod
     def of(cls, hu: Volume, ribs: RibSet) -> Slabs:
         """``hu`` has voxels of ``PIXEL_MM``."""
+        # A projection is centred on the slabs, so a long scan would put the apex outside it.
+        top = hu.lps_to_index(np.vstack([rib.points for rib in ribs]))[:, 0].max()
+        first, last = (max(round(top + mm / PIXEL_MM), 0) for mm in _CHEST_MM)
+        hu = Volume(hu.array[first:last], hu.index_to_lps(np.array([first, 0, 0])), hu.spacing_mm)
         values = np.where(_body(hu.array), np.clip(hu.array, -1000, 1500), -1000).astype(np.float32)
         near_rib = np.zeros(values.shape, bool)
         for rib in ribs:

@@ -22,6 +22,8 @@ _UNSEEN_ABOVE = 0.5
 _ON_RIB_MM = 4.0
 _SNAP_MM = 9.0
 _EDGE_MM = 25.0
+_FIRST_RIB_MM = 15.0
+"""How far the first rib reaches above the key point of the second."""
 _CONFIDENCE_REACH_MM = np.array([20.0, 11.0])
 _INFERRED_NOTE = "Placed from its neighbours; the rib itself was not seen clearly."
 _UNEVEN_NOTE = "The ribs down to here are unevenly spaced or not level with the other side; the number may be one off."
@@ -71,9 +73,10 @@ def assemble(
     return ribs, absent
 
 
-def top_is_missing(absent: Collection[str]) -> bool:
-    """Then the numbers rest on the look of the ribs alone, not on a count."""
-    return "L2" in absent and "R2" in absent
+def top_is_missing(look: Look, placement: Placement, absent: Collection[str]) -> bool:
+    """Neither side shows a first rib's place. The numbers then rest on the look of the ribs alone, not on a count."""
+    seconds = [LABELS.index(label) for label in ("L2", "R2") if label not in absent]
+    return not look.frame.shows(placement.refined[seconds] - (0, _FIRST_RIB_MM / placement.mm_per_pixel)).any()
 
 
 def _absence(look: Look, placement: Placement, index: int, keypoint: NDArray, points_shown: int) -> str | None:

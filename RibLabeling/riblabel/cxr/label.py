@@ -67,7 +67,8 @@ def label_radiograph(
         ribs, absent = assemble(look, placement, pinned, to_stored)
     if not ribs:
         raise InputError(NOT_A_CHEST)
-    if not fixed and (top_is_missing(absent) or not placement.exact):
+    topless = top_is_missing(look, placement, absent)
+    if not fixed and (topless or not placement.exact):
         ribs = [replace(rib, confidence=min(rib.confidence, UNSURE)) for rib in ribs]
     stored_pixel = np.sqrt(abs(np.linalg.det(radiograph.shown_to_stored)))
     details = {
@@ -78,7 +79,7 @@ def label_radiograph(
         "inverted": view.inverted,
         "steps": _steps(placement, to_stored, absent),
     }
-    warnings = (*radiograph.warnings, *view.warnings, *_doubts(absent, placement.exact))
+    warnings = (*radiograph.warnings, *view.warnings, *_doubts(absent, placement.exact, topless))
     progress(1, "Done")
     return RibSet("CXR", tuple(ribs), warnings, "model", absent, radiograph.geometry, trained.name, details)
 
@@ -114,11 +115,11 @@ def _steps(placement: Placement, to_stored: Callable[[NDArray], NDArray], absent
     }
 
 
-def _doubts(absent: Mapping[str, str], exact: bool) -> list[str]:
+def _doubts(absent: Mapping[str, str], exact: bool, topless: bool) -> list[str]:
     warnings = []
     if not exact:
         warnings.append("The image allows too many ways to number the ribs to try them all; check every rib.")
-    if top_is_missing(absent):
+    if topless:
         warnings.append("The top of the chest was not seen, so the ribs could not be counted from the first one.")
     if missing := [label for label, reason in absent.items() if reason == "not found"]:
         warnings.append(f"Not found: {', '.join(missing)}.")
