@@ -124,11 +124,23 @@ def test_targets_are_3_mm_tubes_and_doubtful_bone_is_ignored(a_small_case):
 @pytest.mark.parametrize("seed", range(3))
 def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentation(a_small_case, seed):
     chances = dict.fromkeys([*CHANGES, *OTHER_CHANCES], 1.0) | {"short_field": 0, "bone_gain": 0, "child": seed == 2}
+    chances["swellings"] = 0  # may be hollow; tested below
     case = augment(Case.of(*a_small_case), Augmentation(chances=chances), np.random.default_rng(seed))
     points = np.vstack([line.points for line in case.lines])
     assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.8
     left, right = (np.vstack([line.points for line in case.lines if line.side == s]) for s in ("left", "right"))
     assert left[:, 0].mean() > right[:, 0].mean()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_swelling_is_a_shell_of_bone_around_the_centerline(a_small_case, seed):
+    before = Case.of(*a_small_case)
+    case = before.copy()
+    CHANGES["swellings"](case, np.random.default_rng(seed))
+    denser = case.hu.index_to_lps(np.argwhere((case.hu.array > 150) & (before.hu.array < 100)))
+    apart = np.min([distances_to_line(denser, line.points) for line in case.lines], axis=0)
+    assert len(apart) > 100
+    assert 5 < apart.max() <= 11
 
 
 def test_a_resumed_run_ends_where_an_unbroken_one_does(a_prepared_folder, tmp_path, monkeypatch):

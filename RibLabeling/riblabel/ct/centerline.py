@@ -47,7 +47,8 @@ def to_the_ends(line: NDArray, rib: Volume, threshold: float) -> NDArray:
     """The walker stops short of each end. Go on to the centre of the tube's rounded cap."""
     for _ in range(2):
         heading = curves.heading(line, 6)
-        inside = (rib.linear(line[-1] + _BEYOND_MM[:, None] * heading) >= threshold).cumprod()
-        more = _BEYOND_MM[max(int(inside.sum()) - 1, 0)] - TUBE_RADIUS_MM + 1
+        fading = np.minimum.accumulate(rib.linear(line[-1] + _BEYOND_MM[:, None] * heading))
+        # Between the samples, so that a rounding error in the scan cannot move the end by a whole step.
+        more = np.interp(-threshold, -fading, _BEYOND_MM) - TUBE_RADIUS_MM + 0.75
         line = (np.vstack([line, line[-1] + more * heading]) if more > 0.1 else line)[::-1]
     return curves.resample(line)
