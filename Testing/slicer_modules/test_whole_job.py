@@ -170,8 +170,9 @@ def test_a_marker_shows_in_its_row_of_the_unfolded_cage_and_leads_back(a_panel, 
     i, j, k = np.rint(np.linalg.inv(slicer.util.arrayFromVTKMatrix(index_to_ras)) @ [*marker, 1])[:3].astype(int)
     marker = np.array(index_to_ras.MultiplyPoint([i, j, k, 1])[:3])
     voxels = slicer.util.arrayFromVolume(volume)
-    np.minimum(voxels, 700, out=voxels)
-    voxels[k, j - 1 : j + 2, i - 1 : i + 2] = 3000
+    np.minimum(voxels, 400, out=voxels)
+    # Just over white, so that only the marker's middle is brightest; the slices are 2.5 mm apart.
+    voxels[k, j - 1 : j + 2, i - 1 : i + 2] = 900
     slicer.util.arrayFromVolumeModified(volume)
     views = [open_view(volume, orientation) for orientation in ("Axial", "Sagittal", "Coronal")]
 
