@@ -47,6 +47,10 @@ class Case:
         hu = Volume(self.hu.array.copy(), self.hu.origin, self.hu.spacing_mm)
         return Case(hu, [replace(line, points=line.points.copy()) for line in self.lines], self.doubtful)
 
+    def some_lines(self, rng: np.random.Generator, count: int | np.integer, longer_than_mm: int = 100) -> list[Line]:
+        long = [line for line in self.lines if len(line.points) > longer_than_mm]
+        return [long[index] for index in rng.permutation(len(long))[:count]]
+
     def targets(self) -> NDArray:
         """For each voxel, the name of the rib whose 3 mm tube holds it, 0, or ``IGNORE``."""
         names = np.zeros(self.hu.array.shape, np.uint8)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from riblabel import curves
 from training.ct.case import Case
@@ -13,6 +14,11 @@ _DIRECTIONS = np.array([[0, 0, 1], [0, 0, 1], [0, 1, 0], [0, 1, -1]])
 """Where the lung is lost: the upper lobe collapses, and fluid gathers at the back and below."""
 
 
+def filled_front_to_back(tissue: NDArray) -> NDArray:
+    """A mask (z, y, x) with all that lies between its front and its back, which takes in the lungs."""
+    return np.logical_or.accumulate(tissue, axis=1) & np.logical_or.accumulate(tissue[:, ::-1], axis=1)[:, ::-1]
+
+
 def fill_lung(case: Case, rng: np.random.Generator) -> None:
     """Collapse, effusion or a removed lung, on one side or both."""
     if not case.lines:
@@ -21,8 +27,7 @@ def fill_lung(case: Case, rng: np.random.Generator) -> None:
     box, middle = case.hu.box_around(points, 0), (points.min(axis=0) + points.max(axis=0)) / 2
     hu = case.hu.array[box]
     tissue = hu > _AERATED_HU
-    enclosed = np.logical_or.accumulate(tissue, axis=1) & np.logical_or.accumulate(tissue[:, ::-1], axis=1)[:, ::-1]
-    voxels = np.argwhere(enclosed & ~tissue)
+    voxels = np.argwhere(filled_front_to_back(tissue) & ~tissue)
     offsets = case.hu.index_to_lps(voxels + np.array([axis.start for axis in box])) - middle
     direction = curves.unit(rng.choice(_DIRECTIONS) + rng.normal(0, 0.25, 3))
     lost = (offsets @ direction > rng.uniform(-120, 70)) & (offsets[:, 0] * rng.choice([-1, -1, 0, 1, 1]) >= 0)

@@ -29,7 +29,7 @@ def erase(hu: Volume, points: NDArray, start: int, end: int, tissue_hu: float = 
 
 def cut_gaps(case: Case, rng: np.random.Generator) -> None:
     """Destroyed stretches of up to 25 mm. The label runs on through them."""
-    for line in _some(case, rng, rng.integers(2, 9)):
+    for line in case.some_lines(rng, rng.integers(2, 9)):
         start = int(rng.integers(30, len(line.points) - 50))
         end = start + int(rng.integers(3, 26))
         if rng.random() < 0.7:
@@ -41,7 +41,7 @@ def cut_gaps(case: Case, rng: np.random.Generator) -> None:
 
 def fracture(case: Case, rng: np.random.Generator) -> None:
     """Breaks whose outer fragment is displaced by up to 9 mm."""
-    for line in _some(case, rng, rng.integers(2, 7)):
+    for line in case.some_lines(rng, rng.integers(2, 7)):
         start = int(rng.integers(35, len(line.points) - 45))
         across = curves.unit(np.cross(curves.tangents(line.points)[start], rng.normal(size=3) + np.array([0, 0, 2])))
         shift = across * rng.uniform(2, 9)
@@ -55,7 +55,7 @@ def fracture(case: Case, rng: np.random.Generator) -> None:
 
 def thicken(case: Case, rng: np.random.Generator) -> None:
     """Callus, or a lesion that swells the rib and makes it dense or hollow."""
-    for line in _some(case, rng, rng.integers(1, 5)):
+    for line in case.some_lines(rng, rng.integers(1, 5)):
         start, radius = int(rng.integers(35, len(line.points) - 50)), rng.uniform(6, 11)
         voxels, distance, _ = tube_voxels(case.hu, line.points[start : start + rng.integers(3, 45)], radius)
         core, shell = rng.choice([50, 200, 450, 900]), rng.uniform(200, 700)
@@ -64,7 +64,7 @@ def thicken(case: Case, rng: np.random.Generator) -> None:
 
 def resect(case: Case, rng: np.random.Generator) -> None:
     """One rib is gone, whole or from some point outwards."""
-    for line in _some(case, rng, 1):
+    for line in case.some_lines(rng, 1):
         _shorten(case, line, 0 if rng.random() < 0.6 else int(rng.integers(30, len(line.points) - 40)))
 
 
@@ -89,11 +89,6 @@ def add_extra_ribs(case: Case, rng: np.random.Generator) -> None:
                 bone = np.where(distance > 2, rng.uniform(300, 600), rng.uniform(180, 350))
                 case.hu.array[voxels] = np.maximum(case.hu.array[voxels], bone)
                 case.lines.append(Line(side, name, points))
-
-
-def _some(case: Case, rng: np.random.Generator, count: int | np.integer) -> list[Line]:
-    long = [line for line in case.lines if len(line.points) > 100]
-    return [long[index] for index in rng.permutation(len(long))[:count]]
 
 
 def _shorten(case: Case, line: Line, keep: int) -> None:

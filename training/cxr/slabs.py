@@ -13,6 +13,7 @@ from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import Volume
 from riblabel.io.atomic import replacing
 from riblabel.ribs import RibSet
+from training.ct.lungs import filled_front_to_back
 
 PIXEL_MM = 1.5
 SLAB_MM = 4.5
@@ -82,6 +83,5 @@ def _body(hu: NDArray) -> NDArray:
     pieces, _ = ndimage.label(ndimage.binary_opening(hu[::2, ::2, ::2] > -400, np.ones((1, 3, 3))))
     body = pieces == np.argmax(np.bincount(pieces.ravel())[1:]) + 1
     # Everything between the body's front and back, since a tight field leaves the lungs open to the side.
-    body = np.maximum.accumulate(body, axis=1) & np.maximum.accumulate(body[:, ::-1], axis=1)[:, ::-1]
-    body = ndimage.binary_dilation(body)
+    body = ndimage.binary_dilation(filled_front_to_back(body))
     return body.repeat(2, 0).repeat(2, 1).repeat(2, 2)[: hu.shape[0], : hu.shape[1], : hu.shape[2]]
