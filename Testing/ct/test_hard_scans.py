@@ -16,10 +16,11 @@ from riblabel.control_points import distances_to_line
 from riblabel.ct.phantom import make_phantom
 from riblabel.ct.preprocess import as_image
 from riblabel.ct.retrace import snap_to_bone, trace_from_point
+from riblabel.ct.small_body import magnification_of
 from riblabel.ct.volume import Volume
 from riblabel.metrics import Counts, compare
 from Testing.ct import alterations
-from training.ct import clutter, pathology
+from training.ct import clutter, pathology, scanner
 from training.ct.case import Case
 
 ALL_24 = [f"{side}{number}" for side in "LR" for number in range(1, 13)]
@@ -209,3 +210,41 @@ def test_any_box_cut_from_a_chest_gives_a_result_or_a_refusal_and_no_sure_wrong_
     with suppress(riblabel.InputError):
         result = extract(box)
         assert [label for label in compare(result, ribs).misnumbered if not result[label].doubtful] == []
+
+
+def shrunk(hu, ribs, size):
+    small = [replace(rib, points=rib.points * size) for rib in ribs]
+    return Volume(hu.array, hu.origin * size, hu.spacing_mm * size), replace(ribs, ribs=tuple(small))
+
+
+@pytest.mark.parametrize("size", [0.3, 0.5])
+def test_a_childs_chest_gives_the_same_ribs_in_its_own_millimetres(a_real_chest, size):
+    hu, ribs = a_real_chest
+    small, expected = shrunk(alterations.erased(hu, [(ribs["L7"], 100, 120)]), ribs, size)
+    found = extract(small)
+    assert found.labels == ALL_24
+    assert "as small as a child's" in found.warnings[0]
+    for rib in found:
+        assert np.median(distances_to_line(rib.points, expected[rib.label].points)) < size
+    np.testing.assert_allclose(np.linalg.norm(np.diff(found["L7"].points, axis=0), axis=1), 1, atol=0.02)
+    np.testing.assert_allclose(found["L7"].bridged, [(100 * size, 120 * size)], atol=8 * size)
+
+
+def test_a_childs_ribs_can_be_traced_from_a_click_and_snapped(a_real_chest):
+    small = shrunk(*a_real_chest, 0.35)[0]
+    ribs = extract(small)
+    line = ribs["R6"].points
+    traced = trace_from_point(as_image(small), edits.delete(ribs, "R6"), line[30])
+    snapped = snap_to_bone(as_image(small), edits.set_points(ribs, "R6", line + np.array([0, 0, 2])), "R6")
+    for result in (traced, snapped):
+        assert np.median(distances_to_line(line, result["R6"].points)) < 0.5
+
+
+def test_an_adult_in_a_narrow_field_is_not_taken_for_a_child(a_real_chest):
+    hu, ribs = a_real_chest
+    narrow = replace(hu, array=hu.array.copy())
+    scanner.narrow_field(narrow, ribs["L6"].points[0], 75)
+    assert magnification_of(narrow) > 1.5
+    found = extract(narrow)
+    assert "magnification" not in found.details
+    assert compare(found, ribs).misnumbered == []

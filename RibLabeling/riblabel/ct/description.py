@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from riblabel import curves
 from riblabel.ct import bone
 from riblabel.ct.classes import USUAL_LENGTH_MM
 from riblabel.ct.field_of_view import ends_at_edge, outside
@@ -20,14 +21,14 @@ _SHORT_BELOW = 0.8
 
 
 def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
-    """The rib along this piece; ``certainty`` is that of its label."""
+    """The rib along this piece, in the patient's millimetres; ``certainty`` is that of its label."""
     points = piece.points
     unseen = outside(hu, points)
     leaves = bool(unseen[5:-5].sum() > _SHORTEST_BRIDGE_MM)
     starts_cut, ends_cut = ends_at_edge(hu, points[::-1]), ends_at_edge(hu, points)
     head = piece.head_probability > 0.5
     densest = bone.densest(hu, points)
-    bridged = _stretches(bone.gaps(densest) | (piece.response < 0.2))
+    bridged = _stretches(bone.gaps(densest) | (piece.response < 0.2), hu.magnification)
     faint = np.interp((densest[~unseen] < bone.BONE_HU).sum() / len(points), [0.15, 0.5], [1.0, 0.65])
     notes = [
         *(["The head is out of view." if starts_cut else "The head was not found."] if not head else []),
@@ -37,7 +38,8 @@ def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
     ]
     confidence = certainty * float(faint) * trace_quality(piece, unseen) * (1.0 if head or starts_cut else 0.85)
     cut = ends_cut or leaves or (starts_cut and not head)
-    return Rib(label, points, round(confidence, 3), head_in_view=head, cut=cut, bridged=bridged, notes=tuple(notes))
+    line = points if hu.magnification == 1 else curves.resample(points / hu.magnification)
+    return Rib(label, line, round(confidence, 3), head_in_view=head, cut=cut, bridged=bridged, notes=tuple(notes))
 
 
 def with_length_doubts(ribs: list[Rib]) -> list[Rib]:
@@ -65,7 +67,11 @@ def trace_quality(piece: Piece, unseen: NDArray | None = None) -> float:
     return float(strength * np.interp(piece.agreement, [0.2, 0.6], [0.3, 1.0]))
 
 
-def _stretches(missing: NDArray) -> tuple[tuple[float, float], ...]:
+def _stretches(missing: NDArray, points_per_mm: float) -> tuple[tuple[float, float], ...]:
     """The runs of a mask along a rib that are long enough to tell, and have rib on both sides."""
     inner = [(start, end) for start, end in bone.runs(missing) if start > 0 and end < len(missing)]
-    return tuple((float(start), float(end - 1)) for start, end in inner if end - start >= _SHORTEST_BRIDGE_MM)
+    return tuple(
+        (round(float(start) / points_per_mm, 1), round(float(end - 1) / points_per_mm, 1))
+        for start, end in inner
+        if end - start >= _SHORTEST_BRIDGE_MM
+    )

@@ -9,9 +9,11 @@ import SimpleITK as sitk
 
 from riblabel.ct.cage import assemble
 from riblabel.ct.inference import predict
-from riblabel.ct.model import load_model
-from riblabel.ct.orientation_check import contradiction
+from riblabel.ct.model import Model, load_model
+from riblabel.ct.orientation_check import contradiction, sure_length
+from riblabel.ct.piece import Piece
 from riblabel.ct.predictions import new_prediction
+from riblabel.ct.small_body import magnification_of
 from riblabel.ct.tracing import trace_pieces
 from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
@@ -20,6 +22,9 @@ from riblabel.io.placement import orientation_code
 from riblabel.io.scan import Scan, read_scan
 from riblabel.progress import Progress, part, silent
 from riblabel.ribs import RibSet
+
+_CLEARLY_MORE = 1.05
+_SMALL_WARNING = "The chest is as small as a child's and was enlarged for a model that learned from adults."
 
 
 def extract_ribs(
@@ -39,11 +44,13 @@ def extract_ribs(
     network = load_model(model, device)
     read = read_scan(scan, series=series, orientation=orientation)
     progress(0.1, "Resampling")
-    hu, geometry = read.volume, geometry_of(read.image)
-    maps = new_prediction(read, network, part(progress, 0.2, 0.75)).maps
-    pieces = trace_pieces(maps, part(progress, 0.75, 0.95))
-    progress(0.95, "Numbering ribs")
-    ribs = assemble(pieces, hu)
+    geometry, sizes = geometry_of(read.image), sorted({1.0, magnification_of(read.volume)})
+    share = 0.75 / len(sizes)
+    readings = [
+        _reading(read, network, size, part(progress, 0.2 + index * share, 0.2 + (index + 1) * share))
+        for index, size in enumerate(sizes)
+    ]
+    hu, pieces, ribs = readings[sure_length(readings[-1][2]) > _CLEARLY_MORE * sure_length(readings[0][2])]
 
     def find_ribs(turned: Volume) -> RibSet:
         progress(0.95, "Checking the orientation")
@@ -58,4 +65,15 @@ def extract_ribs(
     if not len(ribs):
         raise InputError("No ribs were found in this scan; check that it is a CT that shows part of the chest.")
     progress(1.0, "Done")
-    return replace(ribs, geometry=geometry, model=network.id, warnings=(*read.warnings, *ribs.warnings))
+    details = {} if hu.magnification == 1 else {"magnification": hu.magnification}
+    warnings = (*read.warnings, *[_SMALL_WARNING] * bool(details), *ribs.warnings)
+    return replace(ribs, geometry=geometry, model=network.id, warnings=warnings, details=details)
+
+
+def _reading(
+    scan: Scan, network: Model, magnification: float, progress: Progress
+) -> tuple[Volume, list[Piece], RibSet]:
+    prediction = new_prediction(scan, network, magnification, part(progress, 0, 0.73))
+    pieces = trace_pieces(prediction.maps, part(progress, 0.73, 1))
+    progress(1, "Numbering ribs")
+    return prediction.hu, pieces, assemble(pieces, prediction.hu)

@@ -33,17 +33,22 @@ _SOUND_SHARE = 0.4
 def contradiction(hu: Volume, pieces: list[Piece], ribs: RibSet, find_ribs: Callable[[Volume], RibSet]) -> str | None:
     """How the anatomy lies against the header, if it plainly makes a better cage that way."""
     response_mm = sum(piece.length_mm for piece in pieces)
-    if response_mm < _LEAST_RESPONSE_MM or _sure_mm(ribs) >= _SOUND_SHARE * response_mm:
+    if response_mm < _LEAST_RESPONSE_MM or _sure_mm(ribs, hu) >= _SOUND_SHARE * response_mm:
         return None
     for name, turn in _TURNS.items():
         turned = find_ribs(replace(hu, array=np.ascontiguousarray(turn(hu.array))))
-        heads = sum(rib.head_in_view and rib.length > 50 for rib in turned)
-        if heads >= _LEAST_HEADS and _sure_mm(turned) > max(
-            1.5 * _sure_mm(ribs), _SOUND_SHARE * response_mm, _LEAST_RESPONSE_MM
+        heads = sum(rib.head_in_view and rib.length * hu.magnification > 50 for rib in turned)
+        if heads >= _LEAST_HEADS and _sure_mm(turned, hu) > max(
+            1.5 * _sure_mm(ribs, hu), _SOUND_SHARE * response_mm, _LEAST_RESPONSE_MM
         ):
             return name
     return None
 
 
-def _sure_mm(ribs: RibSet) -> float:
+def sure_length(ribs: RibSet) -> float:
+    """How much of a cage a result holds, to compare two readings of one scan."""
     return sum(rib.length * rib.confidence for rib in ribs)
+
+
+def _sure_mm(ribs: RibSet, hu: Volume) -> float:
+    return sure_length(ribs) * hu.magnification

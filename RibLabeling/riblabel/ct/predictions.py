@@ -6,20 +6,25 @@ from weakref import WeakKeyDictionary
 
 from riblabel.ct.inference import Prediction
 from riblabel.ct.model import Model
+from riblabel.ct.small_body import enlarged, magnification_of
 from riblabel.io.scan import Scan
 from riblabel.progress import Progress, silent
+from riblabel.ribs import RibSet
 
 _kept: WeakKeyDictionary[Scan, Prediction] = WeakKeyDictionary()
 
 
-def new_prediction(scan: Scan, model: Model, progress: Progress = silent) -> Prediction:
+def new_prediction(scan: Scan, model: Model, magnification: float, progress: Progress = silent) -> Prediction:
     _kept.pop(scan, None)
-    prediction = Prediction(model, scan.volume)
+    prediction = Prediction(model, enlarged(scan, magnification))
     prediction.everywhere(progress)
     _kept[scan] = prediction
     return prediction
 
 
-def kept_prediction(scan: Scan, model: Model) -> Prediction:
-    kept = _kept.get(scan)
-    return kept if kept and kept.model.id == model.id else new_prediction(scan, model)
+def kept_prediction(scan: Scan, model: Model, ribs: RibSet) -> Prediction:
+    """At the size at which these ribs were found."""
+    kept, magnification = _kept.get(scan), magnification_of(scan.volume) if "magnification" in ribs.details else 1.0
+    if kept and kept.model.id == model.id and kept.hu.magnification == magnification:
+        return kept
+    return new_prediction(scan, model, magnification)

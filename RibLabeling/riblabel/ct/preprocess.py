@@ -6,33 +6,41 @@ import itertools
 
 import numpy as np
 import SimpleITK as sitk
+from numpy.typing import NDArray
 
 from riblabel.ct.volume import AIR_HU, SPACING_MM, Volume
 
 
-def resample(image: sitk.Image, *, labels: bool = False) -> Volume:
-    """The image on an isotropic LPS grid that covers it: HU as int16, or a label map as it is."""
+def resample(
+    image: sitk.Image,
+    *,
+    labels: bool = False,
+    within: tuple[NDArray, NDArray] | None = None,
+    magnification: float = 1.0,
+) -> Volume:
+    """The image on an isotropic LPS grid that covers it, or its part within a box: int16 HU, or labels as they are."""
     corners = np.array(
         [
             image.TransformContinuousIndexToPhysicalPoint(corner)
             for corner in itertools.product(*[(-0.5, n - 0.5) for n in image.GetSize()])
         ]
     )
-    low, high = corners.min(axis=0), corners.max(axis=0)
-    size = np.maximum(np.floor((high - low) / SPACING_MM + 1e-3), 1).astype(int)
+    corners = corners.clip(*within) if within else corners
+    low, high, spacing = corners.min(axis=0), corners.max(axis=0), SPACING_MM / magnification
+    size = np.maximum(np.floor((high - low) / spacing + 1e-3), 1).astype(int)
     # Centred on the scan, so that a mirrored or permuted copy is sampled at the same places.
-    origin = (low + high - (size - 1) * SPACING_MM) / 2
+    origin = (low + high - (size - 1) * spacing) / 2
     resampled = sitk.Resample(
         image,
         size=size.tolist(),
         interpolator=sitk.sitkNearestNeighbor if labels else sitk.sitkLinear,
         outputOrigin=origin.tolist(),
-        outputSpacing=[SPACING_MM] * 3,
+        outputSpacing=[spacing] * 3,
         outputDirection=np.eye(3).ravel().tolist(),
         defaultPixelValue=0 if labels else AIR_HU,
         outputPixelType=sitk.sitkInt16,
     )
-    return Volume(sitk.GetArrayFromImage(resampled), origin, SPACING_MM)
+    return Volume(sitk.GetArrayFromImage(resampled), origin * magnification, SPACING_MM, magnification)
 
 
 def as_image(volume: Volume) -> sitk.Image:

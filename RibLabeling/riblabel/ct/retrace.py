@@ -33,9 +33,10 @@ def trace_from_point(
     image: sitk.Image | Scan, ribs: RibSet, point_lps: ArrayLike, *, model: str | os.PathLike[str] | None = None
 ) -> RibSet:
     """The result with the rib under this point added, and numbered where its neighbours decide that."""
-    click = np.asarray(point_lps, dtype=float)
-    prediction = kept_prediction(read_scan(image), load_model(model))
-    hu, maps = prediction.hu, prediction.near(click[None])
+    prediction = kept_prediction(read_scan(image), load_model(model), ribs)
+    hu, scale = prediction.hu, prediction.hu.magnification
+    click = np.asarray(point_lps, dtype=float) * scale
+    maps = prediction.near(click[None])
     for threshold in _THRESHOLDS:
         response = Response(maps.rib, threshold)
         voxels = response.strong_voxels()
@@ -49,7 +50,7 @@ def trace_from_point(
 
     # The rib may go on beyond a gap.
     for rib in ribs:
-        response.claim(rib.points)
+        response.claim(rib.points * scale)
     pieces = [piece]
     for end in piece.points[[0, -1]]:
         while len(near := response.strong_voxels()[np.linalg.norm(response.strong_voxels() - end, axis=1) < 40]):
@@ -64,12 +65,14 @@ def snap_to_bone(
     """The result with this rib's curve drawn to the middle of the bone. Where no bone is near, it stays."""
     if label not in ribs:
         raise InputError(f"There is no rib {label} to snap; choose one of the result's ribs.")
-    points = curves.resample(ribs[label].points, 2.0)
-    maps = kept_prediction(read_scan(image), load_model(model)).near(points[::4])
+    prediction = kept_prediction(read_scan(image), load_model(model), ribs)
+    scale = prediction.hu.magnification
+    points = curves.resample(ribs[label].points * scale, 2.0)
+    maps = prediction.near(points[::4])
     response = Response(maps.rib, _THRESHOLDS[1])
     for other in ribs:
         if other.label != label:
-            response.claim(other.points)
+            response.claim(other.points * scale)
     voxels = response.strong_voxels()
     voxels = voxels[
         ((voxels > points.min(axis=0) - SNAP_REACH_MM) & (voxels < points.max(axis=0) + SNAP_REACH_MM)).all(1)
@@ -79,4 +82,4 @@ def snap_to_bone(
     distance = np.linalg.norm(points[:, None] - voxels, axis=2)
     moved = np.where(distance.min(axis=1)[:, None] <= SNAP_REACH_MM, voxels[distance.argmin(axis=1)], points)
     line = centred(curves.resample(curves.smooth(moved, 2.0)), maps.rib, rounds=4)
-    return edits.set_points(ribs, label, line)
+    return edits.set_points(ribs, label, line / scale)

@@ -20,6 +20,8 @@ class Volume:
     array: NDArray
     origin: NDArray
     spacing_mm: float
+    magnification: float = 1.0
+    """This volume's millimetres to one of the patient's; above 1 for a child's scan that has been enlarged."""
 
     def lps_to_index(self, points: NDArray) -> NDArray:
         """(x, y, z) millimetres to fractional (z, y, x) indices."""
