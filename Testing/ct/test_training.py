@@ -124,12 +124,22 @@ def test_targets_are_3_mm_tubes_and_doubtful_bone_is_ignored(a_small_case):
 @pytest.mark.parametrize("seed", range(3))
 def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentation(a_small_case, seed):
     chances = dict.fromkeys([*CHANGES, *OTHER_CHANCES], 1.0) | {"short_field": 0, "bone_gain": 0, "child": seed == 2}
-    chances["swellings"] = 0  # may be hollow; tested below
+    chances |= dict.fromkeys(["swellings", "gaps", "metal", "contrast"], 0)  # these hide bone; tested below
     case = augment(Case.of(*a_small_case), Augmentation(chances=chances), np.random.default_rng(seed))
     points = np.vstack([line.points for line in case.lines])
-    assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.8
+    assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.9
     left, right = (np.vstack([line.points for line in case.lines if line.side == s]) for s in ("left", "right"))
     assert left[:, 0].mean() > right[:, 0].mean()
+
+
+@pytest.mark.parametrize("name", ["gaps", "metal", "contrast", "fusions", "plaques", "crescents"])
+def test_what_is_laid_over_the_ribs_changes_voxels_and_no_centerline(a_small_case, name):
+    before = Case.of(*a_small_case)
+    case = before.copy()
+    CHANGES[name](case, np.random.default_rng(0))
+    assert (case.hu.array != before.hu.array).sum() > 50
+    for line, old in zip(case.lines, before.lines, strict=True):
+        np.testing.assert_array_equal(line.points, old.points)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,11 +1,13 @@
-"""Changes to what lies against the ribs: lung without air, and air in the chest wall."""
+"""Changes to what lies against the ribs: lung without air, calcified pleura, and air in the chest wall."""
 
 from __future__ import annotations
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from riblabel import curves
+from riblabel.ct.tubes import tube_voxels
 from training.ct.case import Case
 from training.ct.simulate import smooth_noise
 
@@ -32,6 +34,29 @@ def fill_lung(case: Case, rng: np.random.Generator) -> None:
     direction = curves.unit(rng.choice(_DIRECTIONS) + rng.normal(0, 0.25, 3))
     lost = (offsets @ direction > rng.uniform(-120, 70)) & (offsets[:, 0] * rng.choice([-1, -1, 0, 1, 1]) >= 0)
     hu[tuple(voxels[lost].T)] = rng.uniform(0, 70)
+
+
+def add_crescents(case: Case, rng: np.random.Generator) -> None:
+    """Collapsed lung takes up contrast, and lies in fluid as crescents that follow the ribs' curve."""
+    for line in case.some_lines(rng, rng.integers(3, 9)):
+        course, radius = line.points[rng.integers(30, 70) :][: rng.integers(30, 120)], rng.uniform(3, 10)
+        inwards = curves.unit((line.points[[0, -1]].mean(axis=0) - course) * [1, 1, 0])
+        slant = np.linspace(-1, 1, len(course))[:, None] * rng.normal(0, (3, 3, 9))
+        course = course + inwards * (radius + rng.uniform(8, 30)) + slant
+        voxels, distance, _ = tube_voxels(case.hu, course, radius + 9)
+        gain = rng.uniform(40, 200) * np.clip((radius - distance) / 2, 0, 1) + rng.uniform(0, 200) * (distance < 1.6)
+        case.hu.array[voxels] = np.maximum(case.hu.array[voxels], 15 + gain * rng.normal(1, 0.2, len(gain)))
+
+
+def add_plaques(case: Case, rng: np.random.Generator) -> None:
+    """Calcium or talc on the lung's surface, and shields on the skin, as dense as the ribs beside them."""
+    for line in case.some_lines(rng, rng.integers(1, 5)):
+        hu = case.hu.array[case.hu.box_around(line.points[rng.integers(40, len(line.points))], rng.uniform(20, 50))]
+        if hu.size:
+            air = hu < -400
+            depth = ndimage.uniform_filter(air.astype(np.float32), 5)
+            sheet = air & (depth < rng.uniform(0.7, 0.95)) & (smooth_noise(hu.shape, 8, rng) > rng.uniform(-0.4, 0.5))
+            hu[sheet] = np.where(depth[sheet] > 0.55, rng.uniform(200, 1000), 60)
 
 
 def add_emphysema(case: Case, rng: np.random.Generator) -> None:

@@ -1,4 +1,4 @@
-"""Changes to the ribs themselves: gaps, fractures, resections and variants in number."""
+"""Changes to the ribs themselves: gaps, fractures, fusions, resections and variants in number."""
 
 from __future__ import annotations
 
@@ -62,6 +62,19 @@ def thicken(case: Case, rng: np.random.Generator) -> None:
         case.hu.array[voxels] = np.where(distance > radius - 2, shell, core) + rng.normal(0, 50, len(distance))
 
 
+def fuse(case: Case, rng: np.random.Generator) -> None:
+    """A bridge of bone between two neighbours, as after a thoracotomy or from birth. Each keeps its own line."""
+    for upper in case.some_lines(rng, rng.integers(1, 3)):
+        stretch = upper.points[rng.integers(25, len(upper.points) - 45) :][: rng.integers(6, 45) : 4]
+        for lower in case.lines:
+            if lower.side == upper.side and lower.name == upper.name + 1:
+                across = lower.points[np.linalg.norm(lower.points - stretch[:, None], axis=2).argmin(axis=1)]
+                radius, bone = rng.uniform(2.5, 4.5), rng.uniform(200, 550)
+                for ends in np.stack([stretch, across], axis=1)[np.linalg.norm(across - stretch, axis=1) < 35]:
+                    voxels = tube_voxels(case.hu, ends, radius)[0]
+                    case.hu.array[voxels] = np.maximum(case.hu.array[voxels], bone)
+
+
 def resect(case: Case, rng: np.random.Generator) -> None:
     """One rib is gone, whole or from some point outwards."""
     for line in case.some_lines(rng, 1):
@@ -70,7 +83,7 @@ def resect(case: Case, rng: np.random.Generator) -> None:
 
 def reduce_twelfth(case: Case, rng: np.random.Generator) -> None:
     """Twelfth ribs become stumps or are absent, mostly on both sides alike."""
-    keep = 0 if rng.random() < 0.4 else int(rng.integers(22, 50))
+    keep = 0 if rng.random() < 0.3 else int(rng.uniform(4.1, 7) ** 2)
     for line in [line for line in case.lines if line.name == 12]:
         if rng.random() < 0.9:
             _shorten(case, line, int(keep * rng.uniform(0.9, 1.2)))
