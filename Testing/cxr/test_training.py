@@ -250,3 +250,19 @@ def test_no_test_image_has_labels(the_data_folder):
     labels = read_labels(SHIPPED_LABELS)
     assert labels
     assert labels.keys() <= train
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_wider_first_gap_lifts_the_first_rib_and_leaves_the_third(seed):
+    angles = np.linspace(0.15, 2.6, 150)
+    lines = {
+        f"{side}{number}": np.stack([x * 70 * np.sin(angles), 22 * number + 12 * angles - 150, 50 * np.cos(angles)], 1)
+        for side, x in (("L", 1), ("R", -1))
+        for number in (1, 2, 3)
+    }
+    build = Build.random(Slabs(np.zeros(0), lines), np.random.default_rng(seed))
+    usual, wide = (replace(build, first_gap=gap) for gap in (0, 10))
+    first, third = (lines[label][10:90, 1:].T for label in ("L1", "L3"))
+    assert (usual.height(*first) - wide.height(*first)).mean() > 6
+    assert np.abs(usual.height(*third) - wide.height(*third)).max() < 0.5
+    np.testing.assert_allclose(wide.scanned_height(wide.height(*first), first[1]), first[0], atol=0.3)

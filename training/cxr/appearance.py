@@ -17,7 +17,8 @@ from training.cxr.warp import Batch
 def radiographs_of(batch: Batch, dice: Dice) -> Tensor:
     """Projected layers mixed at random, with the clavicles of a patient whose arms are down."""
     layers = batch.images.clone()
-    layers[:, 2:] = layers[:, 2:] * dice.uniform(0.3, 1.3) + _clavicles(batch, dice)
+    layers[:, 1:2] *= (0.25 * dice.field(10, layers.shape[-1])).exp()
+    layers[:, 2:] = _shoulders_exchanged(batch, dice) * dice.uniform(0.3, 1.3) + _clavicles(batch, dice)
     layers[:, :1] += (
         dice.uniform(-15, 40).clamp(min=0) * (1 + 0.5 * dice.field(4, layers.shape[-1])) * (layers[:, :1] / 80).tanh()
     )
@@ -30,6 +31,15 @@ def radiographs_of(batch: Batch, dice: Dice) -> Tensor:
     images = expose(layers, gains, dice.uniform(math.log(0.0005), math.log(0.04)).exp())
     black = dice.uniform(-0.15, 0.45).clamp(min=0)
     return ((images - black) / (1 - black)).clamp(min=0)
+
+
+def _shoulders_exchanged(batch: Batch, dice: Dice) -> Tensor:
+    """The other bone, at times with the next image's beside the spine. A few CTs are soon known by their shoulders."""
+    x, _ = dice.axes(batch.images.shape[-1])
+    spine = batch.curves[:, :, :, 0, 0].nanmean(dim=(1, 2)).nan_to_num()[:, None, None, None]
+    bone = batch.images[:, 2:]
+    beside = bone * (20 * ((x - spine).abs() - 0.16)).clamp(0, 1)
+    return bone + (beside.roll(1, 0) - beside) * dice.chance(0.35)
 
 
 def _clavicles(batch: Batch, dice: Dice) -> Tensor:

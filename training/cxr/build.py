@@ -11,6 +11,7 @@ from training.cxr.slabs import Slabs
 
 _WAVES = 3
 _APEX_MM = 90.0
+_FIRST_SPACE_MM = 10.0
 
 
 @dataclass(frozen=True)
@@ -22,10 +23,16 @@ class Build:
     apex_tilt: float = 0.0
     """Positive lowers the front of the upper ribs, as a stooped back does."""
     apex_stretch: float = 0.0
+    first_gap: float = 0.0
+    """Millimetres added between the first rib and the second, which overlap in most people and not in all."""
+    first_space: tuple[float, float, float] = (0, 0, 0)
+    """A height and a depth between those two ribs, and how far they fall for each millimetre forwards."""
     waves: tuple[tuple[float, ...], ...] = ()
     """Each has an amplitude, radians a millimetre in height and in depth, and a phase."""
     lung_stretch: float = 1.0
     """Lengthens the lungs against the ribs, so that the diaphragm's level says nothing of a rib's number."""
+    lung_lift: float = 0.0
+    """Millimetres by which the lungs' apices rise against the ribs."""
     continued: bool = True
     """Beyond the scan's ends its last slices go on; otherwise there is air."""
 
@@ -37,8 +44,11 @@ class Build:
             (height, depth),
             random.uniform(-0.28, 0.22),
             random.uniform(-0.2, 0.25),
+            random.uniform(-3, 11) * (random.random() < 0.6),
+            first_space(slabs),
             tuple(map(tuple, waves)),
             random.uniform(0.85, 1.13),
+            random.uniform(-6, 9),
             random.random() < 0.65,
         )
 
@@ -48,13 +58,24 @@ class Build:
         shift = apex * (self.apex_tilt * np.clip(depth - self.top[1], -130, 70) + self.apex_stretch * 1.6 * _APEX_MM)
         for amplitude, down, back, phase in self.waves:
             shift = shift + amplitude * np.sin(down * height + back * depth + phase)
-        return height + shift
+        level, middle, fall = self.first_space
+        above = level + fall * (middle - depth) - (height + shift) - self.first_gap / 2
+        return height + shift + self.first_gap * (1 + np.tanh(above / _FIRST_SPACE_MM)) / 2
 
     def height(self, scanned: NDArray, depth: NDArray) -> NDArray:
         height = scanned
-        for _ in range(8):
+        for _ in range(16):
             height = height + scanned - self.scanned_height(height, depth)
         return height
+
+
+def first_space(slabs: Slabs) -> tuple[float, float, float]:
+    lines = [line[10:90] for label, line in slabs.lines.items() if label[1:] in ("1", "2")]
+    if len(lines) < 4:
+        return -1e3, 0, 0
+    _, height, depth = np.mean([line.mean(axis=0) for line in lines], axis=0)
+    _, down, back = np.vstack([line - line.mean(axis=0) for line in lines]).T
+    return height, depth, -(down @ back) / (back @ back)
 
 
 AS_SCANNED = Build()

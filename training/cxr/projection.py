@@ -71,18 +71,24 @@ def project(water: Tensor, beam: Beam, size: int, build: Build = AS_SCANNED) -> 
     detector = (np.arange(size) - (size - 1) / 2) * (FIELD_MM / size)
     x, y = ((detector - shift[:, axis, None]) / gain[:, None] for axis in (0, 1))
     y = build.scanned_height(y, depths[:, None]) / PIXEL_MM + (rows - 1) / 2
-    across = _interpolation(x / PIXEL_MM + (columns - 1) / 2, columns, water)
+    x = x / PIXEL_MM + (columns - 1) / 2
     first, last = (1, rows - 2) if build.continued else (-1, rows)
-    layers = []
-    for layer, row in enumerate([(y / build.lung_stretch).clip(first, last), y, y.clip(first, last)]):
-        layers.append(torch.einsum("dir,drc,djc->ij", _interpolation(row, rows, water), water[:, layer], across))
+    lungs, layers = (y + build.lung_lift / PIXEL_MM) / build.lung_stretch, []
+    for layer, row in enumerate([lungs.clip(first, last), y, y.clip(first, last)]):
+        upright = _rows_at(water[:, layer], row, summed=False).view(count, size, columns)
+        layers.append(_rows_at(upright.mT, x, summed=True).T)
     return torch.stack(layers)
 
 
-def _interpolation(positions: NDArray, count: int, like: Tensor) -> Tensor:
-    """Matrices (slab, position, count) that sample linearly along one axis."""
-    at = torch.from_numpy(positions).to(like)[..., None]
-    return functional.relu_(1 - (at - torch.arange(count, device=like.device)).abs_())
+def _rows_at(slabs: Tensor, positions: NDArray, *, summed: bool) -> Tensor:
+    """Each slab's rows, interpolated at its own positions (slab, n): one below another, or summed over the slabs."""
+    count, rows, _ = slabs.shape
+    at = torch.from_numpy(positions).to(slabs)[..., None]
+    near = at.floor().long() + torch.arange(2, device=slabs.device)
+    shares = (1 - (at - near).abs()) * ((near >= 0) & (near < rows))
+    near = near.clamp(0, rows - 1) + rows * torch.arange(count, device=slabs.device)[:, None, None]
+    near, shares = (part.transpose(0, 1).flatten(1) if summed else part.flatten(0, 1) for part in (near, shares))
+    return functional.embedding_bag(near, slabs.flatten(0, 1), mode="sum", per_sample_weights=shares)
 
 
 def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED) -> RibSet:

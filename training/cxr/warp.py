@@ -99,7 +99,7 @@ def _build(dice: Dice) -> Tensor:
     x, _ = dice.axes(32)
     width, slope, curve = dice.field(4, 32, 3)[..., :1].split(1, dim=1)
     spacing = dice.field(10, 32)[..., :1]
-    return torch.cat([2 * width * x, 3 * slope * (x.abs() - 0.35) + 3 * curve * (x * x - 0.25) + 0.5 * spacing], dim=1)
+    return torch.cat([6 * width * x, 3 * slope * (x.abs() - 0.35) + 3 * curve * (x * x - 0.25) + 0.5 * spacing], dim=1)
 
 
 def _cage(curves: Tensor) -> tuple[Tensor, Tensor]:
