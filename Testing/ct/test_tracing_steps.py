@@ -8,10 +8,13 @@ from scipy.spatial.transform import Rotation
 
 from riblabel import curves
 from riblabel.control_points import distances_to_line
+from riblabel.ct.bone import without_cartilage
 from riblabel.ct.cage_box import cage_box
 from riblabel.ct.centerline import spline, to_the_ends
 from riblabel.ct.fan_search import fan_search
 from riblabel.ct.initial_ribs import initial_points
+from riblabel.ct.maps import Maps
+from riblabel.ct.piece import Piece
 from riblabel.ct.response import Response
 from riblabel.ct.tracing import trace_pieces
 from riblabel.ct.walker import look_ahead, main_direction, walk, weighted_mean
@@ -116,3 +119,11 @@ def test_the_papers_search_alone_finds_all_24_ribs(a_phantom):
     heads = np.array([piece.points[0] for piece in pieces])
     assert len(pieces) == 24
     assert all(np.linalg.norm(heads - rib.points[0], axis=1).min() < 3 for rib in ribs)
+
+
+@pytest.mark.parametrize(("beyond_mm", "kept"), [(4, False), (30, True)])
+def test_a_speck_beyond_the_tip_is_cartilage_and_a_longer_piece_is_rib(beyond_mm, kept):
+    line = arc()[: 160 + beyond_mm]
+    response = tubes([line[:145], line[160:]])
+    piece = without_cartilage(Piece(line, Maps(response, response, response, response)))
+    assert piece.length_mm == pytest.approx(len(line) if kept else 146, abs=3)

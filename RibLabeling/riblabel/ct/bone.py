@@ -14,6 +14,9 @@ _SOFT_TISSUE_HU = 85
 _GAP_REACH_MM = 40
 _LONGEST_BONELESS_MM = 36
 _LONGEST_BONELESS_END_MM = 12
+_BREAK_RESPONSE = 0.3
+_SHORTEST_SHAFT_MM = 80
+_SPECK_MM = 13
 _AROUND_MM = np.vstack([np.zeros(3), 1.5 * np.eye(3), -1.5 * np.eye(3), 3 * np.eye(3), -3 * np.eye(3)])
 
 
@@ -39,6 +42,13 @@ def on_bone(piece: Piece, hu: Volume) -> list[Piece]:
         at_end = start == 0 or end == len(keep)
         keep[start:end] = end - start <= (_LONGEST_BONELESS_END_MM if at_end else _LONGEST_BONELESS_MM)
     return [piece] if keep.all() else [Piece(piece.points[a:b], piece.maps) for a, b in runs(keep) if b - a > 1]
+
+
+def without_cartilage(piece: Piece) -> Piece:
+    """The piece without a speck beyond a break near its tip. The break is the bone's end, and the speck is calcium."""
+    breaks = runs(piece.response < _BREAK_RESPONSE)
+    late = [start for start, end in breaks if start > _SHORTEST_SHAFT_MM and 0 < len(piece.points) - end < _SPECK_MM]
+    return Piece(piece.points[: late[0] - 1], piece.maps) if late else piece
 
 
 def runs(mask: NDArray) -> NDArray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from riblabel.ct.bone import on_bone
+from riblabel.ct.bone import on_bone, without_cartilage
 from riblabel.ct.certainty import LEAST_CERTAINTY, UNNUMBERED_CERTAINTY, certainty_of
 from riblabel.ct.classes import EXTRA_NUMBERS
 from riblabel.ct.description import describe, with_length_doubts
@@ -22,7 +22,7 @@ from riblabel.ribs import HIGHEST_NUMBER, SIDES, Rib, RibSet, cervical_label, nu
 def assemble(pieces: list[Piece], hu: Volume) -> RibSet:
     pieces = [part for piece in pieces for part in on_bone(piece, hu)]
     pieces = [piece for piece in pieces if piece.agreement > 0.3 and piece.length_mm >= 5]
-    pieces = [piece for piece in join_pieces(pieces, hu) if plausible(piece, hu)]
+    pieces = [without_cartilage(piece) for piece in join_pieces(pieces, hu) if plausible(piece, hu)]
     rows = rows_of([piece for piece in pieces if piece.head_probability > 0.5])
     in_rows = [rib for row in rows for rib in row.ribs]
     placed, alone = place(rows, [piece for piece in pieces if piece not in in_rows], hu)
