@@ -18,6 +18,7 @@ from riblabel.ribs import Rib, RibSet
 from Testing.cxr.checks import wrong_labels
 from training.cxr.__main__ import RECIPES, main
 from training.cxr.build import AS_SCANNED, Build
+from training.cxr.counts import count_report
 from training.cxr.datasets import read_exports
 from training.cxr.dice import Dice
 from training.cxr.evaluation import agrees_with_its_copy
@@ -266,3 +267,19 @@ def test_a_wider_first_gap_lifts_the_first_rib_and_leaves_the_third(seed):
     assert (usual.height(*first) - wide.height(*first)).mean() > 6
     assert np.abs(usual.height(*third) - wide.height(*third)).max() < 0.5
     np.testing.assert_allclose(wide.scanned_height(wide.height(*first), first[1]), first[0], atol=0.3)
+
+
+@pytest.mark.parametrize(("slip", "verdicts"), [(0, "1 0 0 0 0"), (1, "0 1 0 0 1"), (-1, "0 0 1 0 1")])
+def test_a_count_one_rib_away_shows_as_a_higher_or_lower_number(slip, verdicts, tmp_path):
+    image, truth = make_phantom()
+    sitk.WriteImage(image, tmp_path / "chest.tif")
+    top = truth[f"L{5 + slip}"].points[40]
+    eighth, ninth = truth["R8"].points[40], truth["R9"].points[40]
+    bottom = ninth + slip * (ninth - eighth)
+    (tmp_path / "counts.csv").write_text(
+        "image,top_x,top_y,top_sure,bottom_x,bottom_y,bottom_sure\n"
+        f"chest.tif,{top[0]},{top[1]},sure,{bottom[0]},{bottom[1]},likely\n"
+    )
+    report = count_report([(tmp_path / "chest.tif", {"view": "PA"})], None, tmp_path / "counts.csv")
+    rows = [" ".join(line.split()) for line in report.splitlines()[2:]]
+    assert rows == [f"PA top sure {verdicts}", f"PA bottom likely {verdicts}"]

@@ -16,6 +16,7 @@ from riblabel.errors import InputError
 from riblabel.io.radiograph import Radiograph, read_radiograph
 from riblabel.models.files import shipped_path
 from training.cxr import datasets
+from training.cxr.counts import TEST_COUNTS, count_report
 from training.cxr.cross_validation import cross_validate
 from training.cxr.evaluation import consistency_report, paired_results, projections
 from training.cxr.example import Example
@@ -74,6 +75,11 @@ def _consistency(args: argparse.Namespace) -> None:
     print(consistency_report(datasets.collection_images(args.data, args.split), args.model))
 
 
+def _counts(args: argparse.Namespace) -> None:
+    load_model(args.model)
+    print(count_report(datasets.collection_images(args.data, "test"), args.model, TEST_COUNTS))
+
+
 def _is_upright_chest(model: Model, radiograph: Radiograph) -> bool:
     try:
         return not judge_view(model, radiograph).warnings
@@ -104,6 +110,7 @@ def _parser() -> argparse.ArgumentParser:
         ("self-label", _self_label, "label a collection's train images where a model agrees with itself"),
         ("evaluate", _evaluate, "print the paper's criterion and ablation"),
         ("consistency", _consistency, "compare each image's result with that of an altered copy"),
+        ("counts", _counts, "compare the numbers in the test images with counts made without a result in view"),
         ("cross-validate", _cross_validate, "train and evaluate in k folds"),
     ):
         commands[name] = subparsers.add_parser(name, help=summary, description=summary)
@@ -122,11 +129,11 @@ def _parser() -> argparse.ArgumentParser:
             add("--labels", type=Path, default=SHIPPED_LABELS, help="the labels of --data (default: the repository's)")
             recipe = "cxr-fine-tune.toml" if name == "fine-tune" else "cxr.toml"
             add("--recipe", type=Path, default=RECIPES / recipe, help=f"default: training/recipes/{recipe}")
-    for name in ("self-label", "consistency"):
+    for name in ("self-label", "consistency", "counts"):
         commands[name].add_argument("--data", type=Path, required=True, help=collection)
     for name, default in (("prepare", "train"), ("consistency", "test")):
         commands[name].add_argument("--split", choices=("train", "test"), default=default, help=f"default: {default}")
-    for name in ("fine-tune", "self-label", "evaluate", "consistency"):
+    for name in ("fine-tune", "self-label", "evaluate", "consistency", "counts"):
         commands[name].add_argument("--model", type=Path, default=shipped_path("CXR"), help="default: the shipped one")
     for name in ("prepare", "train", "fine-tune", "self-label", "cross-validate"):
         commands[name].add_argument("-o", "--output", type=Path, required=True, help="the folder to write to")
