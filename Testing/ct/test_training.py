@@ -124,7 +124,7 @@ def test_targets_are_3_mm_tubes_and_doubtful_bone_is_ignored(a_small_case):
 @pytest.mark.parametrize("seed", range(3))
 def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentation(a_small_case, seed):
     chances = dict.fromkeys([*CHANGES, *OTHER_CHANCES], 1.0) | {"short_field": 0, "bone_gain": 0, "child": seed == 2}
-    chances |= dict.fromkeys(["swellings", "gaps", "metal", "contrast"], 0)  # these hide bone; tested below
+    chances |= dict.fromkeys(["swellings", "gaps", "faint_ends", "metal", "contrast"], 0)  # these hide bone; tested below
     case = augment(Case.of(*a_small_case), Augmentation(chances=chances), np.random.default_rng(seed))
     points = np.vstack([line.points for line in case.lines])
     assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.9
@@ -132,7 +132,7 @@ def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentati
     assert left[:, 0].mean() > right[:, 0].mean()
 
 
-@pytest.mark.parametrize("name", ["gaps", "metal", "contrast", "fusions", "plaques", "crescents"])
+@pytest.mark.parametrize("name", ["gaps", "faint_ends", "metal", "contrast", "fusions", "plaques", "crescents"])
 def test_what_is_laid_over_the_ribs_changes_voxels_and_no_centerline(a_small_case, name):
     before = Case.of(*a_small_case)
     case = before.copy()

@@ -22,6 +22,7 @@ CHANGES: dict[str, Callable[[Case, np.random.Generator], None]] = {
     "fractures": pathology.fracture,
     "gaps": pathology.cut_gaps,
     "swellings": pathology.thicken,
+    "faint_ends": pathology.fade_ends,
     "fusions": pathology.fuse,
     "plaques": lungs.add_plaques,
     "airless_lung": lungs.fill_lung,
@@ -82,13 +83,13 @@ def augment(case: Case, settings: Augmentation, rng: np.random.Generator) -> Cas
 
     hu = case.hu.array.astype(np.float32)
     if drawn("bone_gain"):
-        hu = scanner.scale_bone(hu, rng.uniform(0.4, 1.5))
+        hu = scanner.scale_bone(hu, rng.uniform(0.3, 1.5))
     if drawn("kernel"):
         hu = scanner.sharpen(hu, rng.uniform(-0.5, 1.6))
     if drawn("noise"):
         hu = scanner.add_noise(hu, 4 + rng.exponential(26), rng) + np.float32(rng.normal(0, 10))
     if drawn("thick_slices"):
-        hu = scanner.thick_slices(hu, rng.uniform(2.5, 6) / case.hu.spacing_mm, rng.random())
+        hu = scanner.thick_slices(hu, rng.uniform(2.5, 7.5) / case.hu.spacing_mm, rng.random())
     case.hu = Volume(hu.clip(AIR_HU - 24, 3071).astype(np.int16), case.hu.origin, case.hu.spacing_mm)
     if drawn("narrow_field"):
         radius = scale * rng.uniform(85, 165)

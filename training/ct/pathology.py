@@ -11,6 +11,7 @@ from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import AIR_HU, Volume
 from riblabel.ribs import SIDES
 from training.ct.case import Case, Line
+from training.ct.scanner import SOFT_TISSUE_HU
 
 RIB_REACH_MM = 10.0
 NECK_REACH_MM = 6.5
@@ -60,6 +61,16 @@ def thicken(case: Case, rng: np.random.Generator) -> None:
         voxels, distance, _ = tube_voxels(case.hu, line.points[start : start + rng.integers(3, 45)], radius)
         core, shell = rng.choice([50, 200, 450, 900]), rng.uniform(200, 700)
         case.hu.array[voxels] = np.where(distance > radius - 2, shell, core) + rng.normal(0, 50, len(distance))
+
+
+def fade_ends(case: Case, rng: np.random.Generator) -> None:
+    """A rib's front end has the thinnest cortex, and in the old it can be hardly denser than muscle."""
+    faintest = rng.uniform(0.2, 0.7)
+    for line in case.some_lines(rng, rng.integers(4, 20), longer_than_mm=50):
+        end = line.points[-rng.integers(25, 110) :]
+        voxels, _, along = tube_voxels(case.hu, end, RIB_REACH_MM)
+        loss = (1 - faintest) * np.minimum(2 * along / len(end), 1)
+        case.hu.array[voxels] -= (loss * np.maximum(case.hu.array[voxels] - SOFT_TISSUE_HU, 0)).astype(np.int16)
 
 
 def fuse(case: Case, rng: np.random.Generator) -> None:
