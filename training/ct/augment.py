@@ -89,7 +89,7 @@ def augment(case: Case, settings: Augmentation, rng: np.random.Generator) -> Cas
     if drawn("noise"):
         hu = scanner.add_noise(hu, 4 + rng.exponential(26), rng) + np.float32(rng.normal(0, 10))
     if drawn("thick_slices"):
-        hu = scanner.thick_slices(hu, rng.uniform(2.5, 7.5) / case.hu.spacing_mm, rng.random())
+        hu = scanner.thick_slices(hu, scale * rng.uniform(2.5, 7.5) / case.hu.spacing_mm, rng.random())
     case.hu = Volume(hu.clip(AIR_HU - 24, 3071).astype(np.int16), case.hu.origin, case.hu.spacing_mm)
     if drawn("narrow_field"):
         radius = scale * rng.uniform(85, 165)
