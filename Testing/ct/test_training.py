@@ -124,7 +124,7 @@ def test_targets_are_3_mm_tubes_and_doubtful_bone_is_ignored(a_small_case):
 @pytest.mark.parametrize("seed", range(3))
 def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentation(a_small_case, seed):
     chances = dict.fromkeys([*CHANGES, *OTHER_CHANCES], 1.0) | {"short_field": 0, "bone_gain": 0, "child": seed == 2}
-    chances |= dict.fromkeys(["swellings", "gaps", "faint_ends", "metal", "contrast"], 0)  # these hide bone; tested below
+    chances |= dict.fromkeys(["swellings", "gaps", "faint_ends", "metal", "contrast"], 0)  # they hide bone
     case = augment(Case.of(*a_small_case), Augmentation(chances=chances), np.random.default_rng(seed))
     points = np.vstack([line.points for line in case.lines])
     assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.9

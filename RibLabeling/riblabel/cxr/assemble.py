@@ -54,7 +54,7 @@ def assemble(
             continue
         first, last = (shown[0], shown[-1]) if len(shown) > 1 else (0, len(line) - 1)
         share = look.share_near(index, keypoint, _CONFIDENCE_REACH_MM / mm)
-        confidence = 1.0 if is_fixed else min(float(courses.numbers[index, number - 1]), share, 1.0)
+        confidence = 1.0 if is_fixed else min(float(courses.certainty[index]), share, 1.0)
         inferred |= bool(off_rib) and not is_fixed
         uneven = suspect[index] and not is_fixed
         ribs.append(

@@ -18,6 +18,7 @@ _THROUGH_SEED_MM = 3.0
 _OTHER_NUMBER = 0.05
 _BESIDE_MM = np.array([[0, 0], [-9, 0], [9, 0], [-16, 4], [16, 4]])
 _RIBS = np.arange(len(LABELS))
+_OWN = np.tile(NUMBERS, 2)
 _NEARNESS = np.exp(-0.5 * (np.subtract.outer(np.arange(_VOTERS), np.arange(CONTROL_POINTS)) / 1.5) ** 2) + 0.02
 
 
@@ -25,8 +26,8 @@ _NEARNESS = np.exp(-0.5 * (np.subtract.outer(np.arange(_VOTERS), np.arange(CONTR
 class Courses:
     controls: NDArray
     """(rib, control point, 2)"""
-    numbers: NDArray
-    """(rib, 12): the probability of each number, as a mean along the rib."""
+    certainty: NDArray
+    """The probability of each rib's number, as a mean along it."""
 
 
 def trace_courses(look: Look, seeds: NDArray, mm_per_pixel: float) -> Courses:
@@ -45,7 +46,10 @@ def trace_courses(look: Look, seeds: NDArray, mm_per_pixel: float) -> Courses:
         shown = look.frame.shows(voters) + 1e-3
         weights = (shown * _say(numbers, miss_mm, _SAME_RIB_MM))[..., None] * _NEARNESS
         controls = (weights[..., None] * courses).sum(axis=1) / weights.sum(axis=1)[..., None]
-    return Courses(controls, (numbers * shown[..., None]).sum(axis=1) / shown.sum(axis=1, keepdims=True))
+    # Ribs 2 and 3 overlap for part of their way, and a point there belongs to both: their surer halves count.
+    along = numbers[_RIBS, :, _OWN - 1]
+    clear = shown * (along >= np.median(along, axis=1, keepdims=True) * (_OWN[:, None] <= 3))
+    return Courses(controls, (along * clear).sum(axis=1) / clear.sum(axis=1))
 
 
 def _first_guess(look: Look, seeds: NDArray, mm_per_pixel: float) -> NDArray:
@@ -58,5 +62,5 @@ def _first_guess(look: Look, seeds: NDArray, mm_per_pixel: float) -> NDArray:
 
 def _say(numbers: NDArray, miss_mm: NDArray, sigma_mm: float) -> NDArray:
     """How much each statement (rib, point) counts: where ribs cross, that of the rib with the wanted number most."""
-    wanted = numbers[_RIBS, :, np.tile(NUMBERS, 2) - 1]
+    wanted = numbers[_RIBS, :, _OWN - 1]
     return (wanted + _OTHER_NUMBER) * (np.exp(-0.5 * (miss_mm / sigma_mm) ** 2) + 1e-4)

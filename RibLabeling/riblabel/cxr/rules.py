@@ -26,8 +26,9 @@ _MOST_LEVEL_ENERGY = 4.0
 _UNKNOWN_LEVEL_ENERGY = 1.0
 
 _UNLEVEL_GAPS = 0.6
-_FIRST_GAP_RATIOS = (0.58, 1.25)
-"""The gap below rib 2 over the gap below rib 3, both sides together. Beyond these, rib 2 is apt to be rib 1 or 3."""
+_FIRST_GAP_RATIOS = (0.58, 1.15)
+"""The gap below rib 2 over the next, both sides together. Upright projections of the training CTs stay within these.
+A narrower gap is a strong forward lean or one rib counted twice, and a wider one is apt to hold a faint third rib."""
 _GAP_RATIOS = (0.58, 1.5)
 """Any later gap over the next one down."""
 
