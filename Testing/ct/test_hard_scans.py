@@ -154,8 +154,12 @@ def test_a_stump_rib_is_a_twelfth_rib_with_a_note(a_real_chest):
 
 
 def test_confidence_falls_on_a_ruined_scan(a_real_chest):
-    result = extract(alterations.degraded(*a_real_chest, bone_gain=0.25, noise_hu=130, slice_mm=9)[0])
-    assert np.mean([rib.confidence for rib in result]) < np.mean([rib.confidence for rib in a_real_chest[1]]) - 0.05
+    result = extract(alterations.degraded(*a_real_chest, bone_gain=0.1, noise_hu=150, slice_mm=9)[0])
+    assert np.mean([rib.confidence for rib in result]) < np.mean([rib.confidence for rib in a_real_chest[1]]) - 0.15
+    traced = compare(result, a_real_chest[1]).traced
+    failed = [rib for rib in result if traced.get(rib.label, 0) < 0.8]
+    assert failed
+    assert np.mean([rib.doubtful for rib in failed]) > 0.7
 
 
 def test_a_scan_without_ribs_is_refused(a_real_chest):
