@@ -75,8 +75,8 @@ def test_ribs_show_as_bone(a_view):
 
 
 def test_the_window_widens_for_dense_bone(a_view, the_ct_image, a_result):
-    dense = UnfoldedCage(the_ct_image * 2, a_result)
-    assert dense.window_hu[0] > 1.4 * a_view.window_hu[0]
+    dense = UnfoldedCage(the_ct_image * 3, a_result)
+    assert dense.window_hu[0] > 1.8 * a_view.window_hu[0]
     assert (np.asarray(dense.picture())[dense.hu() > 300] == 255).mean() < 0.03
 
 
