@@ -27,6 +27,10 @@ class Line:
     points: NDArray
     has_head: bool = True
 
+    def outwards(self, points: NDArray) -> NDArray:
+        """At points on this rib, the horizontal direction away from the middle of its arc."""
+        return curves.unit((points - self.points[[0, -1]].mean(axis=0)) * [1, 1, 0])
+
 
 @dataclass
 class Case:

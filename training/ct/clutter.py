@@ -105,8 +105,7 @@ def add_plates(case: Case, rng: np.random.Generator) -> None:
     """Metal strips that fix broken ribs from outside."""
     for line in case.some_lines(rng, rng.integers(1, 4), longer_than_mm=180):
         knots = line.points[rng.integers(60, len(line.points) - 100) :][: rng.integers(60, 100) : 15]
-        outwards = curves.unit((knots - line.points[[0, -1]].mean(axis=0)) * [1, 1, 0])
-        _paint(case.hu, knots + 5.5 * outwards, rng.uniform(2, 3.2), 3000)
+        _paint(case.hu, knots + 5.5 * line.outwards(knots), rng.uniform(2, 3.2), 3000)
 
 
 def _paint(hu: Volume, knots: NDArray, radius_mm: float, value_hu: float) -> None:

@@ -40,9 +40,8 @@ def add_crescents(case: Case, rng: np.random.Generator) -> None:
     """Collapsed lung takes up contrast, and lies in fluid as crescents that follow the ribs' curve."""
     for line in case.some_lines(rng, rng.integers(3, 9)):
         course, radius = line.points[rng.integers(30, 70) :][: rng.integers(30, 120)], rng.uniform(3, 10)
-        inwards = curves.unit((line.points[[0, -1]].mean(axis=0) - course) * [1, 1, 0])
         slant = np.linspace(-1, 1, len(course))[:, None] * rng.normal(0, (3, 3, 9))
-        course = course + inwards * (radius + rng.uniform(8, 30)) + slant
+        course = course - line.outwards(course) * (radius + rng.uniform(8, 30)) + slant
         voxels, distance, _ = tube_voxels(case.hu, course, radius + 9)
         gain = rng.uniform(40, 200) * np.clip((radius - distance) / 2, 0, 1) + rng.uniform(0, 200) * (distance < 1.6)
         case.hu.array[voxels] = np.maximum(case.hu.array[voxels], 15 + gain * rng.normal(1, 0.2, len(gain)))
