@@ -94,6 +94,27 @@ def test_projected_centerlines_lie_on_the_projected_bone_in_any_build(a_pair_of_
     assert ribs["L5"].points[-1, 0] == pytest.approx(np.flatnonzero(bone.max(axis=0) > 1)[-1], abs=3)
 
 
+def test_one_rib_slips_and_fades_while_its_neighbours_stay():
+    angles = np.linspace(0.15, 2.6, 150)
+    hoop = np.stack([70 * np.sin(angles), 50 * np.cos(angles), -3 * angles], axis=1)
+    lines = {f"{s}{n}": hoop * (x, 1, 1) + (0, 0, 130 - 25 * n) for s, x in (("L", 1), ("R", -1)) for n in (4, 5, 6)}
+    volume = Volume(np.zeros((70, 90, 110), np.int16), np.array([-80.0, -65, -45]), 1.5)
+    volume.array[tuple(np.rint(volume.lps_to_index(np.vstack(list(lines.values())))).astype(int).T)] = 900
+    volume.array[:] = ndimage.grey_dilation(volume.array, 3)
+    slabs = Slabs.of(volume, RibSet("CT", tuple(Rib(label, curves.resample(line)) for label, line in lines.items())))
+    uneven = Build(slips=((), (), ((7.0, 0, 0, np.pi / 2),)), fading=((), (), ((np.log(0.5), 0, 0, np.pi / 2),)))
+
+    def rows_and_densities(build):
+        bone = project(attenuation(slabs, CPU), Beam(), 480, build)[1].numpy()
+        ribs = project_ribs(slabs, Beam(), 480, build).on_side("left")
+        densities = [ndimage.map_coordinates(bone, rib.points.T[::-1], order=1).mean() for rib in ribs]
+        return np.array([rib.keypoint[1] for rib in ribs]), np.array(densities)
+
+    (rows, densities), (new_rows, new_densities) = map(rows_and_densities, (AS_SCANNED, uneven))
+    np.testing.assert_allclose(rows - new_rows, [0, 7.7, 0], atol=0.5)
+    np.testing.assert_allclose(new_densities / densities, [1, 0.5, 1], atol=0.05)
+
+
 def test_the_projection_of_a_long_scan_is_centred_on_the_chest():
     hoop = np.stack(
         [70 * np.sin(angles := np.linspace(0.15, 2.6, 150)), 50 * np.cos(angles), 600 - 18 * angles], axis=1

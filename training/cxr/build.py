@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from training.cxr.slabs import Slabs
+from training.cxr.slabs import RIB_SETS, Slabs
 
 _WAVES = 3
 _APEX_MM = 90.0
 _FIRST_SPACE_MM = 10.0
+
+Wave = tuple[float, ...]
+"""An amplitude, radians a millimetre in height and in depth, and a phase."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,11 @@ class Build:
     """Millimetres added between the first rib and the second, which overlap in most people and not in all."""
     first_space: tuple[float, float, float] = (0, 0, 0)
     """A height and a depth between those two ribs, and how far they fall for each millimetre forwards."""
-    waves: tuple[tuple[float, ...], ...] = ()
-    """Each has an amplitude, radians a millimetre in height and in depth, and a phase."""
+    waves: tuple[Wave, ...] = ()
+    slips: tuple[tuple[Wave, ...], ...] = ((),) * RIB_SETS
+    """More waves for each set of ribs alone. A rib's place then cannot be told from its neighbours' or the lung's."""
+    fading: tuple[tuple[Wave, ...], ...] = ((),) * RIB_SETS
+    """The logarithm of each set's density, so that one rib may be faint between two clear ones."""
     lung_stretch: float = 1.0
     """Lengthens the lungs against the ribs, so that the diaphragm's level says nothing of a rib's number."""
     lung_lift: float = 0.0
@@ -39,25 +45,39 @@ class Build:
     @classmethod
     def random(cls, slabs: Slabs, random: np.random.Generator) -> Build:
         _, height, depth = min((line[0] for line in slabs.lines.values()), key=lambda head: head[1])
-        waves = random.normal(0, (4.0, 1 / 55, 1 / 55, 10), (_WAVES, 4)).clip((-8, -0.03, -1, -99), (8, 0.03, 1, 99))
+        unevenness = random.uniform(0, 1.5)
+
+        def waves(amplitude: float, millimetres: float) -> tuple[Wave, ...]:
+            limits = np.array([2 * amplitude, 1.65 / millimetres, np.inf, np.inf])
+            drawn = random.normal(0, (amplitude, 1 / millimetres, 1 / millimetres, 10), (_WAVES, 4))
+            return tuple(map(tuple, drawn.clip(-limits, limits)))
+
         return cls(
             (height, depth),
             random.uniform(-0.28, 0.22),
             random.uniform(-0.2, 0.25),
             random.uniform(-3, 11) * (random.random() < 0.6),
             first_space(slabs),
-            tuple(map(tuple, waves)),
+            waves(4.0, 55),
+            tuple(waves(1.6 * unevenness, 50) for _ in range(RIB_SETS)),
+            tuple(waves(0.2 * unevenness, 50) for _ in range(RIB_SETS)),
             random.uniform(0.85, 1.13),
             random.uniform(-6, 9),
             random.random() < 0.65,
         )
 
+    def of_ribs(self, number: int) -> Build:
+        """How the set that holds this rib is moved."""
+        return replace(self, waves=self.waves + self.slips[number % RIB_SETS])
+
+    def density(self, number: int, height: NDArray, depth: NDArray) -> NDArray:
+        return np.exp(_sum_of(self.fading[number % RIB_SETS], height, depth))
+
     def scanned_height(self, height: NDArray, depth: NDArray) -> NDArray:
         """Where in the scan a point of the new chest comes from."""
         apex = (1 - np.tanh((height - self.top[0]) / _APEX_MM - 0.7)) / 2
         shift = apex * (self.apex_tilt * np.clip(depth - self.top[1], -130, 70) + self.apex_stretch * 1.6 * _APEX_MM)
-        for amplitude, down, back, phase in self.waves:
-            shift = shift + amplitude * np.sin(down * height + back * depth + phase)
+        shift = shift + _sum_of(self.waves, height, depth)
         level, middle, fall = self.first_space
         above = level + fall * (middle - depth) - (height + shift) - self.first_gap / 2
         return height + shift + self.first_gap * (1 + np.tanh(above / _FIRST_SPACE_MM)) / 2
@@ -67,6 +87,13 @@ class Build:
         for _ in range(16):
             height = height + scanned - self.scanned_height(height, depth)
         return height
+
+
+def _sum_of(waves: tuple[Wave, ...], height: NDArray, depth: NDArray) -> NDArray:
+    total = np.zeros(np.broadcast_shapes(height.shape, depth.shape))
+    for amplitude, down, back, phase in waves:
+        total += amplitude * np.sin(down * height + back * depth + phase)
+    return total
 
 
 def first_space(slabs: Slabs) -> tuple[float, float, float]:

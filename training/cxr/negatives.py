@@ -20,11 +20,12 @@ def other_views(scans: Sequence[Slabs], size: int, device: torch.device) -> Tens
     views = []
     for index, slabs in enumerate(scans):
         water, dice = attenuation(slabs, device), Dice(index, 12, device)
-        lateral = _square(water.sum(dim=3).permute(1, 2, 0) * (PIXEL_MM / SLAB_MM), size)
+        across = water.sum(dim=3).mT * (PIXEL_MM / SLAB_MM)
+        lateral = _square(torch.stack([across[0], across[1:-1].sum(dim=0), across[-1]]), size)
         gains = torch.cat([dice.uniform(0.5, 1), dice.uniform(1, 4, (2, 1, 1))], dim=1)
         views.append(expose(lateral.expand(dice.batch, -1, -1, -1), gains, dice.uniform(0.001, 0.02)))
         rows = torch.linspace(0, water.shape[2] - 1, _AXIAL_SLICES).long()
-        slices = water.sum(dim=1)[:, rows].permute(1, 2, 0)
+        slices = water[:, :, rows].sum(dim=0).permute(1, 2, 0)
         views.append((_square(slices, size).mT[:, None] / (1.5 * SLAB_MM)).clamp(0, 1))
     return torch.cat(views) if views else torch.zeros((0, 1, size, size), device=device)
 

@@ -14,7 +14,7 @@ from riblabel import curves
 from riblabel.cxr.landmarks import NUMBERS, keypoint_of, posterior_part
 from riblabel.ribs import Rib, RibSet
 from training.cxr.build import AS_SCANNED, Build
-from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, SLAB_MM, Slabs
+from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, RIB_SETS, SLAB_MM, Slabs
 
 FIELD_MM = 480.0
 _SPINE_HALF_WIDTH_MM = 19.0
@@ -50,45 +50,47 @@ class Beam:
 
 
 def attenuation(slabs: Slabs, device: torch.device) -> Tensor:
-    """Each slab's layers as millimetres of water, for ``project``."""
-    steps = torch.tensor(HU_PER_STEP, device=device)[:, None, None] * (SLAB_MM / 1000)
-    return torch.from_numpy(slabs.layers).to(device) * steps
+    """Soft tissue, each set of ribs and other bone as millimetres of water, indexed (layer, slab, row, column)."""
+    layers = np.stack([slabs.layers[:, 0], *slabs.rib_sets(), slabs.layers[:, 2]])
+    steps = np.repeat(HU_PER_STEP, (1, RIB_SETS, 1))[:, None, None, None] * (SLAB_MM / 1000)
+    return torch.from_numpy(layers).to(device) * torch.from_numpy(steps).float().to(device)
 
 
 def sharpened(water: Tensor) -> Tensor:
     """With the ribs' edges as steep as in a radiograph; a CT's slices blur them."""
-    ribs = water[:, 1]
+    ribs = water[1:-1]
     usual = ribs[ribs > 0.4].median()
     crisp = ((ribs / usual - 0.4) / 0.5).clamp(0, 1) * usual + 0.3 * ribs
-    return torch.stack([water[:, 0], crisp, water[:, 2]], dim=1)
+    return torch.cat([water[:1], crisp, water[-1:]])
 
 
 def project(water: Tensor, beam: Beam, size: int, build: Build = AS_SCANNED) -> Tensor:
     """Soft tissue, ribs and other bone, (3, size, size)."""
-    count, _, rows, columns = water.shape
-    depths = (np.arange(count) - (count - 1) / 2) * SLAB_MM
-    gain, shift = beam.map_at(depths)
+    _, count, rows, columns = water.shape
+    depths = (np.arange(count)[:, None] - (count - 1) / 2) * SLAB_MM
+    gain, shift = beam.map_at(depths[:, 0])
     detector = (np.arange(size) - (size - 1) / 2) * (FIELD_MM / size)
     x, y = ((detector - shift[:, axis, None]) / gain[:, None] for axis in (0, 1))
-    y = build.scanned_height(y, depths[:, None]) / PIXEL_MM + (rows - 1) / 2
-    x = x / PIXEL_MM + (columns - 1) / 2
-    first, last = (1, rows - 2) if build.continued else (-1, rows)
-    lungs, layers = (y + build.lung_lift / PIXEL_MM) / build.lung_stretch, []
-    for layer, row in enumerate([lungs.clip(first, last), y, y.clip(first, last)]):
-        upright = _rows_at(water[:, layer], row, summed=False).view(count, size, columns)
-        layers.append(_rows_at(upright.mT, x, summed=True).T)
-    return torch.stack(layers)
+    x = x[:, None] / PIXEL_MM + (columns - 1) / 2
+    builds = [build, *map(build.of_ribs, range(RIB_SETS))]
+    body, ribs = np.split(np.stack([one.scanned_height(y, depths) for one in builds]) / PIXEL_MM + (rows - 1) / 2, [1])
+    lungs = (body + build.lung_lift / PIXEL_MM) / build.lung_stretch
+    density = np.stack([build.density(number, y, depths) for number in range(RIB_SETS)])
+    ends = (1, rows - 2) if build.continued else (-1, rows)
+    layers = (water[:1], lungs.clip(*ends), 1.0), (water[1:-1], ribs, density), (water[-1:], body.clip(*ends), 1.0)
+    return torch.stack([_summed_rows(_summed_rows(*layer).mT[:, None], x)[0].T for layer in layers])
 
 
-def _rows_at(slabs: Tensor, positions: NDArray, *, summed: bool) -> Tensor:
-    """Each slab's rows, interpolated at its own positions (slab, n): one below another, or summed over the slabs."""
-    count, rows, _ = slabs.shape
-    at = torch.from_numpy(positions).to(slabs)[..., None]
-    near = at.floor().long() + torch.arange(2, device=slabs.device)
-    shares = (1 - (at - near).abs()) * ((near >= 0) & (near < rows))
-    near = near.clamp(0, rows - 1) + rows * torch.arange(count, device=slabs.device)[:, None, None]
-    near, shares = (part.transpose(0, 1).flatten(1) if summed else part.flatten(0, 1) for part in (near, shares))
-    return functional.embedding_bag(near, slabs.flatten(0, 1), mode="sum", per_sample_weights=shares)
+def _summed_rows(images: Tensor, positions: NDArray, weights: NDArray | float = 1.0) -> Tensor:
+    """Images (term, group, row, column), interpolated at their own rows (term, group, n) and summed over the terms."""
+    terms, groups, rows, columns = images.shape
+    at = torch.from_numpy(positions).to(images)[..., None]
+    near = at.floor().long() + torch.arange(2, device=images.device)
+    shares = (1 - (at - near).abs()) * ((near >= 0) & (near < rows)) * torch.as_tensor(weights).to(at)[..., None]
+    near = near.clamp(0, rows - 1) + rows * torch.arange(terms * groups, device=images.device).view(terms, -1, 1, 1)
+    near, shares = (part.permute(1, 2, 0, 3).reshape(-1, 2 * terms) for part in (near, shares))
+    summed = functional.embedding_bag(near, images.flatten(0, 2), mode="sum", per_sample_weights=shares)
+    return summed.view(groups, -1, columns)
 
 
 def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED) -> RibSet:
@@ -101,7 +103,7 @@ def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED)
         lateral = (line[:, 0] - np.interp(number, paired, midline)) * outwards
         line = line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]
         gain, shift = beam.map_at(line[:, 2])
-        plane = np.column_stack([line[:, 0], build.height(line[:, 1], line[:, 2])])
+        plane = np.column_stack([line[:, 0], build.of_ribs(number).height(line[:, 1], line[:, 2])])
         course = (plane * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
         back = posterior_part(course, outwards)
         if 2 <= len(back) <= len(course) - _BEYOND_LATERAL_POINTS:

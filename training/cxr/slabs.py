@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import Volume
@@ -19,6 +20,8 @@ PIXEL_MM = 1.5
 SLAB_MM = 4.5
 HU_PER_STEP = (16.0, 6.0, 8.0)
 """What one stored step of each layer stands for."""
+RIB_SETS = 3
+"""Every third rib belongs to the same set."""
 
 _SOFT_TISSUE_HU = 50
 _BONE_HU = 130
@@ -66,6 +69,17 @@ class Slabs:
             if rib.number and rib.head_in_view
         }
         return cls(np.ascontiguousarray(stored), lines)
+
+    def rib_sets(self) -> NDArray:
+        """The ribs' layer split by the nearest centerline, indexed (set, slab, row, column)."""
+        ribs = self.layers[:, 1]
+        slab, row, column = voxels = np.array(np.nonzero(ribs))
+        millimetres = (voxels.T - (np.array(ribs.shape) - 1) / 2) * (SLAB_MM, PIXEL_MM, PIXEL_MM)
+        numbers = np.concatenate([np.full(len(line), int(label[1:])) for label, line in self.lines.items()])
+        nearest = KDTree(np.vstack(list(self.lines.values()))).query(millimetres[:, ::-1])[1]
+        sets = np.zeros((RIB_SETS, *ribs.shape), ribs.dtype)
+        sets[numbers[nearest] % RIB_SETS, slab, row, column] = ribs[slab, row, column]
+        return sets
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
