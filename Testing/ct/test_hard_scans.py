@@ -13,11 +13,13 @@ from scipy import ndimage
 import riblabel
 from riblabel import edits
 from riblabel.control_points import distances_to_line
+from riblabel.ct.inference import Prediction
 from riblabel.ct.phantom import make_phantom
 from riblabel.ct.preprocess import as_image
 from riblabel.ct.retrace import snap_to_bone, trace_from_point
 from riblabel.ct.small_body import magnification_of
 from riblabel.ct.volume import Volume
+from riblabel.io.scan import read_scan
 from riblabel.metrics import Counts, compare
 from Testing.ct import alterations
 from training.ct import clutter, pathology, scanner
@@ -146,9 +148,10 @@ def test_variants_in_number_are_reported_as_found(variant, note):
     assert any(note in warning for warning in result.warnings)
 
 
-def test_a_stump_rib_is_a_twelfth_rib_with_a_note(a_real_chest):
+@pytest.mark.parametrize("length_mm", [35, 19])
+def test_a_stump_rib_is_a_twelfth_rib_with_a_note(a_real_chest, length_mm):
     hu, ribs = a_real_chest
-    result = extract(alterations.erased(hu, [(ribs[label], 35, 999) for label in ("L12", "R12")]))
+    result = extract(alterations.erased(hu, [(ribs[label], length_mm, 999) for label in ("L12", "R12")]))
     assert result.labels == ALL_24
     assert "A stump rib." in result["L12"].notes
 
@@ -244,11 +247,14 @@ def test_a_childs_ribs_can_be_traced_from_a_click_and_snapped(a_real_chest):
         assert np.median(distances_to_line(line, result["R6"].points)) < 0.5
 
 
-def test_an_adult_in_a_narrow_field_is_not_taken_for_a_child(a_real_chest):
+def test_an_adult_in_a_narrow_field_is_not_taken_for_a_child(a_real_chest, monkeypatch):
     hu, ribs = a_real_chest
     narrow = replace(hu, array=hu.array.copy())
     scanner.narrow_field(narrow, ribs["L6"].points[0], 75)
     assert magnification_of(narrow) > 1.5
-    found = extract(narrow)
+    scan = read_scan(as_image(narrow))
+    found = riblabel.extract_ribs(scan)
     assert "magnification" not in found.details
     assert compare(found, ribs).misnumbered == []
+    monkeypatch.delattr(Prediction, "everywhere")
+    assert snap_to_bone(scan, found, "L6")["L6"].edited

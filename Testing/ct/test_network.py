@@ -79,3 +79,16 @@ def test_the_fine_level_runs_at_a_click_whatever_the_coarse_levels_say():
 def test_cuda_gives_the_maps_of_the_cpu(a_phantom):
     cpu, cuda = (predict(load_model(device=device), a_phantom[0]).rib.array for device in ("cpu", "cuda"))
     assert ((cpu > 0.5) != (cuda > 0.5)).sum() < 0.002 * (cpu > 0.5).sum()
+
+
+def test_a_second_opinion_is_the_mean_with_the_mirrored_scans_near_the_points_alone():
+    hu, model = some_voxels(), Model(for_inference(a_random_net(CONFIGS[1])), torch.device("cpu"), "")
+    scan = tuple(map(slice, hu.array.shape))
+    flipped = Volume(hu.array[..., ::-1].copy(), hu.origin, hu.spacing_mm)
+    mirrored = Prediction(model, flipped).everywhere(gate=0).rib.array[scan][..., ::-1]
+    prediction, point = Prediction(model, hu), np.array([[20.0, 30, 25]])
+    plain = prediction.everywhere(gate=0).rib.array[scan].copy()
+    both, near = prediction.with_mirror_image(point).rib.array[scan], hu.box_around(point, 10)
+    assert np.abs(plain - mirrored)[near].max() > 0.05
+    np.testing.assert_allclose(both[near], (plain + mirrored)[near] / 2, atol=2e-3)
+    np.testing.assert_allclose(both[..., 30:], plain[..., 30:], atol=2e-3)

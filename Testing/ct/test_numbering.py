@@ -158,3 +158,15 @@ def test_what_only_grazes_the_scans_edge_is_no_rib(a_cage):
     sliver = Piece(rim[:30], maps)
     vars(sliver).update(head_probability=0.0, agreement=1.0, response=np.ones(30))
     assert not plausible(sliver, hu)
+
+
+@pytest.mark.parametrize(("last", "labels"), [(12, ["L12"]), (13, [])])
+def test_a_very_short_head_is_a_doubtful_stump_only_where_the_twelfth_rib_belongs(a_cage, last, labels):
+    hu, ribs, _ = a_cage
+    eleven = [rib for rib in ribs if rib.number < 12]
+    down = (last - 12) * (ribs["L12"].points[0] - ribs["L11"].points[0])
+    with_stump = [*eleven, replace(ribs["L12"], points=ribs["L12"].points[:15] + down)]
+    solid = replace(hu, array=np.full_like(hu.array, 400))
+    result = numbered(with_stump, ideal_maps(with_stump, hu), solid)
+    assert sorted(result.labels) == sorted([rib.label for rib in eleven] + labels)
+    assert [rib.label for rib in result if rib.doubtful and "transverse process" in rib.notes[-1]] == labels

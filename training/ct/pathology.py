@@ -11,7 +11,7 @@ from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import AIR_HU, Volume
 from riblabel.ribs import SIDES
 from training.ct.case import Case, Line
-from training.ct.scanner import SOFT_TISSUE_HU
+from training.ct.scanner import scale_bone
 
 RIB_REACH_MM = 10.0
 NECK_REACH_MM = 6.5
@@ -69,8 +69,7 @@ def fade_ends(case: Case, rng: np.random.Generator) -> None:
     for line in case.some_lines(rng, rng.integers(4, 20), longer_than_mm=50):
         end = line.points[-rng.integers(25, 110) :]
         voxels, _, along = tube_voxels(case.hu, end, RIB_REACH_MM)
-        loss = (1 - faintest) * np.minimum(2 * along / len(end), 1)
-        case.hu.array[voxels] -= (loss * np.maximum(case.hu.array[voxels] - SOFT_TISSUE_HU, 0)).astype(np.int16)
+        case.hu.array[voxels] = scale_bone(case.hu.array[voxels], np.interp(along, [0, len(end) / 2], [1, faintest]))
 
 
 def fuse(case: Case, rng: np.random.Generator) -> None:

@@ -10,10 +10,10 @@ from riblabel.ct.volume import AIR_HU, Volume
 SOFT_TISSUE_HU = 70
 
 
-def scale_bone(hu: NDArray, gain: float) -> NDArray:
-    """Below 1, osteoporosis; above, a low tube voltage or dense bone."""
+def scale_bone(hu: NDArray, gain: float | NDArray) -> NDArray:
+    """Below 1, osteoporosis; above, a low tube voltage or dense bone. The gain may differ from voxel to voxel."""
     bone = hu > SOFT_TISSUE_HU
-    hu[bone] = SOFT_TISSUE_HU + gain * (hu[bone] - SOFT_TISSUE_HU)
+    hu[bone] = SOFT_TISSUE_HU + np.broadcast_to(np.float32(gain), hu.shape)[bone] * (hu[bone] - SOFT_TISSUE_HU)
     return hu
 
 

@@ -15,6 +15,7 @@ from riblabel.ct.piece import Piece
 from riblabel.ct.plausibility import SHORTEST_EXTRA_MM, all_accounted_for, plausible, stands_alone
 from riblabel.ct.remarks import absent_ribs, warnings_about
 from riblabel.ct.spine import rows_of
+from riblabel.ct.stumps import twelfth_stumps
 from riblabel.ct.volume import Volume
 from riblabel.ribs import HIGHEST_NUMBER, SIDES, Rib, RibSet, cervical_label, numbered_label, unnumbered_label
 
@@ -22,7 +23,9 @@ from riblabel.ribs import HIGHEST_NUMBER, SIDES, Rib, RibSet, cervical_label, nu
 def assemble(pieces: list[Piece], hu: Volume) -> RibSet:
     pieces = [part for piece in pieces for part in on_bone(piece, hu)]
     pieces = [piece for piece in pieces if piece.agreement > 0.3 and piece.length_mm >= 5]
-    pieces = [without_cartilage(piece) for piece in join_pieces(pieces, hu) if plausible(piece, hu)]
+    joined = join_pieces(pieces, hu)
+    leftovers = [piece for piece in joined if not plausible(piece, hu)]
+    pieces = [without_cartilage(piece) for piece in joined if piece not in leftovers]
     rows = rows_of([piece for piece in pieces if piece.head_probability > 0.5])
     in_rows = [rib for row in rows for rib in row.ribs]
     placed, alone = place(rows, [piece for piece in pieces if piece not in in_rows], hu)
@@ -40,6 +43,7 @@ def assemble(pieces: list[Piece], hu: Volume) -> RibSet:
             loose.append(entry.piece)
         else:
             ribs[label] = describe(entry.piece, label, certainty, hu)
+    ribs |= {rib.label: rib for rib in twelfth_stumps(leftovers, ribs.values(), hu)}
     loose = [piece for piece in loose if not all_accounted_for(piece, ribs)]
     order = {entry.piece: entry.level for entry in placed}
     for side in SIDES:

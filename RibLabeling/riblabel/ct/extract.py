@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+import numpy as np
 import SimpleITK as sitk
 
 from riblabel.ct.cage import assemble
-from riblabel.ct.inference import predict
+from riblabel.ct.inference import Prediction, predict
 from riblabel.ct.model import Model, load_model
 from riblabel.ct.orientation_check import contradiction, sure_length
 from riblabel.ct.piece import Piece
-from riblabel.ct.predictions import new_prediction
+from riblabel.ct.predictions import keep, new_prediction
 from riblabel.ct.small_body import magnification_of
+from riblabel.ct.stumps import empty_places
 from riblabel.ct.tracing import trace_pieces
 from riblabel.ct.volume import Volume
 from riblabel.errors import InputError
@@ -50,7 +52,8 @@ def extract_ribs(
         _reading(read, network, size, part(progress, 0.2 + index * share, 0.2 + (index + 1) * share))
         for index, size in enumerate(sizes)
     ]
-    hu, pieces, ribs = readings[sure_length(readings[-1][2]) > _CLEARLY_MORE * sure_length(readings[0][2])]
+    prediction, pieces, ribs = readings[sure_length(readings[-1][2]) > _CLEARLY_MORE * sure_length(readings[0][2])]
+    hu = keep(read, prediction).hu
 
     def find_ribs(turned: Volume) -> RibSet:
         progress(0.95, "Checking the orientation")
@@ -72,8 +75,12 @@ def extract_ribs(
 
 def _reading(
     scan: Scan, network: Model, magnification: float, progress: Progress
-) -> tuple[Volume, list[Piece], RibSet]:
+) -> tuple[Prediction, list[Piece], RibSet]:
     prediction = new_prediction(scan, network, magnification, part(progress, 0, 0.73))
     pieces = trace_pieces(prediction.maps, part(progress, 0.73, 1))
     progress(1, "Numbering ribs")
-    return prediction.hu, pieces, assemble(pieces, prediction.hu)
+    ribs = assemble(pieces, prediction.hu)
+    if necks := [neck[::6] for _, neck in empty_places(ribs, prediction.hu)]:
+        pieces = trace_pieces(prediction.with_mirror_image(np.vstack(necks)))
+        ribs = assemble(pieces, prediction.hu)
+    return prediction, pieces, ribs

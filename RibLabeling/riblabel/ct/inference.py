@@ -61,6 +61,20 @@ class Prediction:
             self._run_fine(2 * start, self._run_coarse(2 * start, 2 * size), wanted[_cells(2 * start, 2 * size)])
         return self.maps
 
+    def with_mirror_image(self, points: NDArray) -> Maps:
+        """Round these points, the mean of two opinions: on the scan and on its mirror image. They err apart."""
+        hu, width = self.hu, self.hu.array.shape[2]
+        across = points * (-1, 1, 1) + (2 * hu.origin[0] + (width - 1) * hu.spacing_mm, 0, 0)
+        ours = self.near(points)
+        other = Prediction(self.model, replace(hu, array=hu.array[..., ::-1].copy())).near(across)
+        around = np.zeros(hu.array.shape, bool)
+        for point in points:
+            around[hu.box_around(point, NEAR_MM - self.maps.coarse.spacing_mm / 2)] = True
+        z, y, x = np.nonzero(around)
+        for first, second in ((ours.rib, other.rib), (ours.first, other.first), (ours.twelfth, other.twelfth)):
+            first.array[z, y, x] = (first.array[z, y, x] + second.array[z, y, width - 1 - x]) / 2
+        return ours
+
     @property
     def _alignment(self) -> int:
         return self.model.net.config.alignment

@@ -18,13 +18,17 @@ def new_prediction(scan: Scan, model: Model, magnification: float, progress: Pro
     _kept.pop(scan, None)
     prediction = Prediction(model, enlarged(scan, magnification))
     prediction.everywhere(progress)
+    return keep(scan, prediction)
+
+
+def keep(scan: Scan, prediction: Prediction) -> Prediction:
     _kept[scan] = prediction
     return prediction
 
 
 def kept_prediction(scan: Scan, model: Model, ribs: RibSet) -> Prediction:
     """At the size at which these ribs were found."""
-    kept, magnification = _kept.get(scan), magnification_of(scan.volume) if "magnification" in ribs.details else 1.0
+    kept, magnification = _kept.get(scan), ribs.details.get("magnification", 1.0)
     if kept and kept.model.id == model.id and kept.hu.magnification == magnification:
         return kept
-    return new_prediction(scan, model, magnification)
+    return new_prediction(scan, model, 1.0 if magnification == 1 else magnification_of(scan.volume))

@@ -1,0 +1,53 @@
+"""Twelfth ribs so short that only their place tells them from a lumbar process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from riblabel.ct.column import USUAL_SPACING_MM
+from riblabel.ct.description import describe, trace_quality
+from riblabel.ct.piece import Piece
+from riblabel.ct.volume import Volume
+from riblabel.curves import unit
+from riblabel.ribs import SIDES, Rib, numbered_label
+
+_SHORTEST_MM = 12
+"""Stumps of 20 mm are traced over 13 mm or more."""
+_NECK_MM = 30
+_LEAST_QUALITY = 0.5
+_CERTAINTY = 0.7
+_NOTE = "So short that it may be a transverse process."
+
+
+def empty_places(ribs: Iterable[Rib], hu: Volume) -> Iterator[tuple[Rib, NDArray]]:
+    """Each eleventh rib with no twelfth below it, and where on the scan's grid the neck of that one would lie."""
+    heads = {(rib.side, rib.number): rib for rib in ribs if rib.head_in_view or rib.number == 12}
+    for side in SIDES:
+        tenth, eleventh, twelfth = (heads.get((side, number)) for number in (10, 11, 12))
+        if eleventh and not twelfth:
+            down = unit(eleventh.points[0] - tenth.points[0]) if tenth else np.array([0, 0, -1.0])
+            neck = eleventh.points[: round(_NECK_MM / hu.magnification)] * hu.magnification + USUAL_SPACING_MM * down
+            if hu.room_mm(neck[0]) > 0:
+                yield eleventh, neck
+
+
+def twelfth_stumps(leftovers: list[Piece], ribs: Iterable[Rib], hu: Volume) -> Iterator[Rib]:
+    """Short heads in those places. They come after the count, which they must not move."""
+    for eleventh, neck in empty_places(ribs, hu):
+        stumps = [
+            piece
+            for piece in leftovers
+            if piece.side == eleventh.side
+            and piece.length_mm >= _SHORTEST_MM
+            and piece.head_probability > 0.5
+            and trace_quality(piece) > _LEAST_QUALITY
+            and np.linalg.norm(piece.points[0] - neck[0]) < 0.7 * USUAL_SPACING_MM
+        ]
+        if stumps:
+            longest = max(stumps, key=lambda piece: piece.length_mm)
+            rib = describe(longest, numbered_label(eleventh.side, 12), _CERTAINTY * eleventh.confidence, hu)
+            yield replace(rib, notes=(*rib.notes, _NOTE))
