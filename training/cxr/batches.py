@@ -30,6 +30,8 @@ class Sampling:
     drawing_every: int = 0
     """One batch in so many also holds a drawn chest, like the self-test's."""
     projections_per_ct: int = 40
+    chimeras: float = 0.0
+    """The share of the projections that show one CT's bones in another's soft tissue, shaped like a third."""
 
 
 class Batches:
@@ -48,7 +50,7 @@ class Batches:
         side = round(size * _POOL_OVERSAMPLING)
         self.shares: list[tuple[Pool, int]] = []
         if scans and (sampling.projections or not examples):
-            pool = pool_of_projections(scans, sampling.projections_per_ct, side, seed, device)
+            pool = pool_of_projections(scans, sampling.projections_per_ct, sampling.chimeras, side, seed, device)
             self.shares.append((pool, sampling.projections))
         if examples and (sampling.radiographs or not scans):
             self.shares.append((pool_of_examples(examples, side, device), sampling.radiographs))

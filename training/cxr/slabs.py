@@ -18,6 +18,7 @@ from training.ct.lungs import filled_front_to_back
 
 PIXEL_MM = 1.5
 SLAB_MM = 4.5
+VOXEL_MM = (SLAB_MM, PIXEL_MM, PIXEL_MM)
 HU_PER_STEP = (16.0, 6.0, 8.0)
 """What one stored step of each layer stands for."""
 RIB_SETS = 3
@@ -74,7 +75,7 @@ class Slabs:
         """The ribs' layer split by the nearest centerline, indexed (set, slab, row, column)."""
         ribs = self.layers[:, 1]
         slab, row, column = voxels = np.array(np.nonzero(ribs))
-        millimetres = (voxels.T - (np.array(ribs.shape) - 1) / 2) * (SLAB_MM, PIXEL_MM, PIXEL_MM)
+        millimetres = (voxels.T - (np.array(ribs.shape) - 1) / 2) * VOXEL_MM
         numbers = np.concatenate([np.full(len(line), int(label[1:])) for label, line in self.lines.items()])
         nearest = KDTree(np.vstack(list(self.lines.values()))).query(millimetres[:, ::-1])[1]
         sets = np.zeros((RIB_SETS, *ribs.shape), ribs.dtype)
