@@ -44,7 +44,7 @@ def chimera(bones: Slabs, flesh: Slabs, cage: Slabs, share: float) -> Slabs:
 
 
 def _landmarks(slabs: Slabs) -> dict[tuple[str, float], NDArray]:
-    marks = {}
+    marks: dict[tuple[str, float], NDArray] = {}
     for label, line in slabs.lines.items():
         lateral = int(np.abs(line[:, 0] - line[0, 0]).argmax())
         if int(label[1:]) <= _LAST_RIB and lateral < 0.9 * len(line):
