@@ -31,7 +31,7 @@ class Sampling:
     """One batch in so many also holds a drawn chest, like the self-test's."""
     projections_per_ct: int = 40
     chimeras: float = 0.0
-    """The share of the projections that show one CT's bones in another's soft tissue, shaped like a third."""
+    """The share of the projections that mix the ribs, other bones and soft tissue of several CTs on a new cage."""
 
 
 class Batches:

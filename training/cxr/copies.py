@@ -11,7 +11,7 @@ from PIL import Image
 from riblabel.cxr.landmarks import moved
 from riblabel.ribs import RibSet
 
-_OTHER_SIDE = str.maketrans("LR", "RL")
+OTHER_SIDE = str.maketrans("LR", "RL")
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Alteration:
             return (unmirrored + 0.5) * np.subtract(box[2:], box[:2]) / size - 0.5 + box[:2]
 
         if self.mirror:
-            swapped = tuple(replace(rib, label=rib.label.translate(_OTHER_SIDE)) for rib in ribs)
-            ribs = replace(ribs, ribs=swapped, absent={k.translate(_OTHER_SIDE): v for k, v in ribs.absent.items()})
+            swapped = tuple(replace(rib, label=rib.label.translate(OTHER_SIDE)) for rib in ribs)
+            ribs = replace(ribs, ribs=swapped, absent={k.translate(OTHER_SIDE): v for k, v in ribs.absent.items()})
         return moved(ribs, back)
 
     def keeps(self, point: NDArray, pixels: NDArray) -> bool:

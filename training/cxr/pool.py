@@ -16,7 +16,7 @@ from riblabel.cxr.preprocess import frame
 from riblabel.cxr.unet import RIB_NUMBERS
 from riblabel.ribs import RibSet
 from training.cxr.build import Build
-from training.cxr.chimera import chimera
+from training.cxr.chimera import random_chimera
 from training.cxr.example import Example
 from training.cxr.projection import Beam, attenuation, project, project_ribs, sharpened
 from training.cxr.slabs import Slabs
@@ -24,6 +24,8 @@ from training.cxr.slabs import Slabs
 OUT_OF_VIEW = 9.0
 """The coordinate of a key point that is known not to be in the image. Unknown ones are NaN."""
 _VIEWS_OF_A_CHEST = 6
+_LEAN_DEGREES = 6.0
+"""People lie flat for a CT, and lean against the detector for a radiograph."""
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,13 @@ def pool_of_examples(examples: Iterable[Example], side: int, device: torch.devic
 def pool_of_projections(
     scans: Sequence[Slabs], each: int, chimeras: float, side: int, seed: int, device: torch.device
 ) -> Pool:
-    """So many views of each scan. In the share ``chimeras`` of them, only its bones are its own."""
+    """So many views of each scan. In the share ``chimeras`` of them, it is mixed with the others."""
     random, rows = np.random.default_rng(seed), []
     for scan, done in product(scans, range(0, each, _VIEWS_OF_A_CHEST)):
-        flesh, cage = (scans[index] for index in random.integers(len(scans), size=2))
-        slabs = chimera(scan, flesh, cage, random.uniform(-0.3, 1.3)) if random.random() < chimeras else scan
+        slabs = random_chimera(scan, scans, random) if random.random() < chimeras else scan
         water = attenuation(slabs, device)
         for view in islice(cycle([water, water, sharpened(water)]), min(each - done, _VIEWS_OF_A_CHEST)):
-            beam, build = Beam.random(random), Build.random(slabs, random)
+            beam, build = Beam.random(random, lean_degrees=_LEAN_DEGREES), Build.random(slabs, random)
             labels = _label_arrays(project_ribs(slabs, beam, side, build), np.ones(2), np.zeros(2), side)
             rows.append((project(view, beam, side, build).half(), np.ones(2), *labels))
     return _stack(rows, device)

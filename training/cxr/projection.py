@@ -33,13 +33,13 @@ class Beam:
     """Positive lowers the front of the chest in the image, as leaning forward does."""
 
     @classmethod
-    def random(cls, random: np.random.Generator, spread: float = 1.0) -> Beam:
+    def random(cls, random: np.random.Generator, spread: float = 1.0, lean_degrees: float = 0.0) -> Beam:
         standing = random.random() < 0.75
         return cls(
             random.uniform(1500, 2000) if standing else random.uniform(1000, 1500),
             bool(standing),
             random.normal(0, 4.5 * spread),
-            random.normal(2 if standing else -2, 7.5 * spread),
+            random.normal(2 + lean_degrees if standing else -2, 7.5 * spread),
         )
 
     def map_at(self, depth_mm: NDArray) -> tuple[NDArray, NDArray]:
@@ -51,7 +51,7 @@ class Beam:
 
 def attenuation(slabs: Slabs, device: torch.device) -> Tensor:
     """Soft tissue, each set of ribs and other bone as millimetres of water, indexed (layer, slab, row, column)."""
-    layers = np.stack([slabs.layers[:, 0], *slabs.rib_sets(), slabs.layers[:, 2]])
+    layers = np.stack([slabs.layers[:, 0], *slabs.rib_sets, slabs.layers[:, 2]])
     steps = np.repeat(HU_PER_STEP, (1, RIB_SETS, 1))[:, None, None, None] * (SLAB_MM / 1000)
     return torch.from_numpy(layers).to(device) * torch.from_numpy(steps).float().to(device)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from riblabel.ct.volume import Volume
 from riblabel.io.atomic import replacing
 from riblabel.ribs import RibSet
 from training.ct.lungs import filled_front_to_back
+from training.cxr.copies import OTHER_SIDE
 
 PIXEL_MM = 1.5
 SLAB_MM = 4.5
@@ -71,16 +73,21 @@ class Slabs:
         }
         return cls(np.ascontiguousarray(stored), lines)
 
+    @cached_property
     def rib_sets(self) -> NDArray:
         """The ribs' layer split by the nearest centerline, indexed (set, slab, row, column)."""
         ribs = self.layers[:, 1]
         slab, row, column = voxels = np.array(np.nonzero(ribs))
         millimetres = (voxels.T - (np.array(ribs.shape) - 1) / 2) * VOXEL_MM
-        numbers = np.concatenate([np.full(len(line), int(label[1:])) for label, line in self.lines.items()])
+        owners = np.concatenate([np.full(len(line), set_of(label)) for label, line in self.lines.items()])
         nearest = KDTree(np.vstack(list(self.lines.values()))).query(millimetres[:, ::-1])[1]
         sets = np.zeros((RIB_SETS, *ribs.shape), ribs.dtype)
-        sets[numbers[nearest] % RIB_SETS, slab, row, column] = ribs[slab, row, column]
+        sets[owners[nearest], slab, row, column] = ribs[slab, row, column]
         return sets
+
+    def mirrored(self) -> Slabs:
+        lines = {label.translate(OTHER_SIDE): line * (-1, 1, 1) for label, line in self.lines.items()}
+        return Slabs(self.layers[..., ::-1], lines)
 
     def save(self, path: Path) -> None:
         with replacing(path) as draft:
@@ -91,6 +98,10 @@ class Slabs:
     def load(cls, path: Path) -> Slabs:
         with np.load(path) as stored:
             return cls(stored["layers"], {label: stored[label] for label in stored.files if label != "layers"})
+
+
+def set_of(label: str) -> int:
+    return int(label[1:]) % RIB_SETS
 
 
 def _body(hu: NDArray) -> NDArray:
