@@ -88,6 +88,7 @@ def test_half_a_cage_is_numbered_from_its_end_and_says_which(a_real_chest, crop,
     result = extract(hu)
     assert_right(result, ribs)
     assert result.anchor == anchor
+    assert sum(compare(result, ribs).counts.values(), Counts()).precision > 0.995
     assert "counted from" in result.warnings[0]
     assert set(result.absent.values()) == {"out of view"}
     if anchor == "bottom":

@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from riblabel import curves
 from riblabel.ct.cage import assemble
+from riblabel.ct.description import describe
 from riblabel.ct.piece import Piece
 from riblabel.ct.plausibility import plausible
 from riblabel.ct.volume import Volume
@@ -158,6 +159,20 @@ def test_what_only_grazes_the_scans_edge_is_no_rib(a_cage):
     sliver = Piece(rim[:30], maps)
     vars(sliver).update(head_probability=0.0, agreement=1.0, response=np.ones(30))
     assert not plausible(sliver, hu)
+
+
+@pytest.mark.parametrize(
+    ("on_rim", "lost", "head", "cut"),
+    [((0, 8), 0, True, False), ((0, 40), 40, False, True), ((60, 90), 0, True, True), ((-30, None), 30, True, True)],
+)
+def test_a_line_along_the_scans_edge_is_the_rim_of_a_rib_that_lies_outside(a_cage, on_rim, lost, head, cut):
+    hu, ribs, maps = a_cage
+    line = ribs["L6"].points.copy()
+    line[slice(*on_rim), 2] = hu.origin[2] - hu.spacing_mm / 2 + 1
+    piece = Piece(line, maps)
+    vars(piece).update(head_probability=1.0)
+    rib = describe(piece, "L6", 1.0, replace(hu, array=np.full_like(hu.array, 400)))
+    assert (len(line) - len(rib.points), rib.head_in_view, rib.cut) == (lost, head, cut)
 
 
 @pytest.mark.parametrize(("last", "labels"), [(12, ["L12"]), (13, [])])

@@ -48,13 +48,12 @@ def random_chimera(own: Slabs, scans: Sequence[Slabs], random: np.random.Generat
     """With some or all of the ribs of ``own``, or ``own`` as it is if the scans have too few ribs in common."""
 
     def anyone() -> Slabs:
-        scan = scans[random.integers(len(scans))]
+        scan = scans[int(random.integers(len(scans)))]
         return scan.mirrored() if random.random() < 0.5 else scan
 
     mixed = random.random() < _MIXED_RIBS
-    ribs = [own, *(anyone() if mixed else own for _ in range(RIB_SETS - 1))]
-    random.shuffle(ribs)  # type: ignore[arg-type]
-    donors = Donors(ribs, anyone() if mixed else own, scans[random.integers(len(scans))])
+    ribs = [anyone() if mixed and turn else own for turn in random.permutation(RIB_SETS)]
+    donors = Donors(ribs, anyone() if mixed else own, scans[int(random.integers(len(scans)))])
     cages = [cage_of(scan) for scan in (own, *(anyone() for _ in range(_BLENDED_CAGES - 1)))]
     given = [cage_of(scan) for scan in (*ribs, donors.other_bone, donors.flesh)]
     if min(len(cage.keys() & cages[0].keys()) for cage in cages + given) < _FEWEST_LANDMARKS:
@@ -88,7 +87,8 @@ def chimera(donors: Donors, cage: Cage) -> Slabs:
     def bend_to(donor: Slabs, snug: Sequence[int] = ()) -> RBFInterpolator:
         return _bend(cage, cage_of(donor), {key: _SNUG if set_of(key[0]) in snug else _LOOSE for key in cage})
 
-    ribs, lines = np.zeros(shape, np.uint8), {}
+    ribs = np.zeros(shape, np.uint8)
+    lines: dict[str, NDArray] = {}
     for index, donor in enumerate(donors.ribs):
         bend = bend_to(donor, [index])
         ribs = np.maximum(ribs, _bent(donor.rib_sets[index], bend, shape))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from riblabel import curves
 from riblabel.ct import bone
 from riblabel.ct.classes import USUAL_LENGTH_MM
-from riblabel.ct.field_of_view import ends_at_edge, outside
+from riblabel.ct.field_of_view import RIM_MM, clear_of_rim, ends_at_edge, outside
 from riblabel.ct.piece import Piece
 from riblabel.ct.volume import Volume
 from riblabel.ribs import Rib
@@ -18,15 +18,18 @@ from riblabel.ribs import Rib
 STUMP_MM = 45
 _SHORTEST_BRIDGE_MM = 5
 _SHORT_BELOW = 0.8
+_HEAD_MM = 12
 
 
 def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
     """The rib along this piece, in the patient's millimetres; ``certainty`` is that of its label."""
+    starts_cut, ends_cut = ends_at_edge(hu, piece.points[::-1]), ends_at_edge(hu, piece.points)
+    first, last = clear_of_rim(hu, piece.points)
+    head = piece.head_probability > 0.5 and first <= _HEAD_MM
+    piece = replace(piece, points=piece.points[0 if head else first : last])
     points = piece.points
     unseen = outside(hu, points)
-    leaves = bool(unseen[5:-5].sum() > _SHORTEST_BRIDGE_MM)
-    starts_cut, ends_cut = ends_at_edge(hu, points[::-1]), ends_at_edge(hu, points)
-    head = piece.head_probability > 0.5
+    leaves = bool(outside(hu, points[_HEAD_MM if head else 5 : -5], RIM_MM).sum() > _SHORTEST_BRIDGE_MM)
     densest = bone.densest(hu, points)
     bridged = _stretches(bone.gaps(densest) | (piece.response < 0.2), hu.magnification)
     faint = np.interp((densest[~unseen] < bone.BONE_HU).sum() / len(points), [0.15, 0.5], [1.0, 0.65])

@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 from riblabel import curves
 from riblabel.ct.volume import AIR_HU, Volume
 
+RIM_MM = 1.8
+"""Where a rib's middle leaves the scan, the middle of what is left of it lies this far inside."""
+
 _EDGE_MM = 4.0
+_FEWEST_POINTS = 5
 _NOTHING_HU = -970
 """Scanners fill what they did not reconstruct with air or less; lung is denser."""
 _AHEAD_MM = np.array([[3.0], [5.0], [7.0], [9.0]])
@@ -17,6 +21,12 @@ _AHEAD_MM = np.array([[3.0], [5.0], [7.0], [9.0]])
 def outside(hu: Volume, points: NDArray, margin_mm: float = 0.0) -> NDArray:
     """For each point: the scan shows nothing of the patient there, or ends within the margin."""
     return (hu.room_mm(points) < margin_mm) | (hu.nearest(points, AIR_HU) <= _NOTHING_HU)
+
+
+def clear_of_rim(hu: Volume, points: NDArray) -> tuple[int, int]:
+    """The range of a line without the ends that slide along the scan's edge, on the rim of a rib that has left it."""
+    deep = np.flatnonzero(hu.room_mm(points) >= RIM_MM)
+    return (int(deep[0]), int(deep[-1]) + 1) if len(deep) >= _FEWEST_POINTS else (0, len(points))
 
 
 def ends_at_edge(hu: Volume, points: NDArray) -> bool:
