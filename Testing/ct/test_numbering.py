@@ -175,6 +175,13 @@ def test_a_line_along_the_scans_edge_is_the_rim_of_a_rib_that_lies_outside(a_cag
     assert (len(line) - len(rib.points), rib.head_in_view, rib.cut) == (lost, head, cut)
 
 
+def test_a_short_rib_along_the_scans_edge_keeps_most_of_its_length(a_cage):
+    hu, ribs, maps = a_cage
+    line = ribs["L6"].points[:50].copy()
+    line[10:, 2] = hu.origin[2] - hu.spacing_mm / 2 + 1
+    assert len(describe(Piece(line, maps), "L6", 1.0, hu).points) == 40
+
+
 @pytest.mark.parametrize(("last", "labels"), [(12, ["L12"]), (13, [])])
 def test_a_very_short_head_is_a_doubtful_stump_only_where_the_twelfth_rib_belongs(a_cage, last, labels):
     hu, ribs, _ = a_cage

@@ -12,7 +12,8 @@ RIM_MM = 1.8
 """Where a rib's middle leaves the scan, the middle of what is left of it lies this far inside."""
 
 _EDGE_MM = 4.0
-_FEWEST_POINTS = 5
+_MOST_RIM = 0.2
+"""Of a line's length. A short rib that runs along the edge may well lie just inside it."""
 _NOTHING_HU = -970
 """Scanners fill what they did not reconstruct with air or less; lung is denser."""
 _AHEAD_MM = np.array([[3.0], [5.0], [7.0], [9.0]])
@@ -25,8 +26,9 @@ def outside(hu: Volume, points: NDArray, margin_mm: float = 0.0) -> NDArray:
 
 def clear_of_rim(hu: Volume, points: NDArray) -> tuple[int, int]:
     """The range of a line without the ends that slide along the scan's edge, on the rim of a rib that has left it."""
-    deep = np.flatnonzero(hu.room_mm(points) >= RIM_MM)
-    return (int(deep[0]), int(deep[-1]) + 1) if len(deep) >= _FEWEST_POINTS else (0, len(points))
+    deep = hu.room_mm(points) >= RIM_MM
+    before, after = (min(int(end.argmax()), int(_MOST_RIM * len(points))) for end in (deep, deep[::-1]))
+    return before, len(points) - after
 
 
 def ends_at_edge(hu: Volume, points: NDArray) -> bool:
