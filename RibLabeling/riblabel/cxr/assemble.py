@@ -42,12 +42,16 @@ def assemble(
         is_fixed, inferred = index in fixed, bool(placement.inferred[index])
         line = from_control_points(courses.controls[index] * mm) / mm
         keypoint = keypoint_of(line, number)
-        gap = seed - line[np.linalg.norm(line - seed, axis=1).argmin()]
+        gap = seed - _nearest(line, seed)
         off_rib = np.linalg.norm(gap) * mm > (_ON_RIB_MM if is_fixed else _SNAP_MM)
         if off_rib:
             line = line + gap
         if off_rib or is_fixed:
             keypoint = seed
+        elif not inferred:
+            # Peak and centerline meet halfway: across the rib, and along ribs 2 and 3 too, whose ends are unsure.
+            keypoint = _nearest(line, (keypoint + seed) / 2) if number <= 3 else keypoint
+            line, keypoint = line + gap / 2, keypoint + gap / 2
         shown = np.flatnonzero(look.frame.shows(line))
         if not is_fixed and (reason := _absence(look, placement, index, keypoint, len(shown))):
             absent[label] = reason
@@ -77,6 +81,10 @@ def top_is_missing(look: Look, placement: Placement, absent: Collection[str]) ->
     """Neither side shows a first rib's place. The numbers then rest on the look of the ribs alone, not on a count."""
     seconds = [LABELS.index(label) for label in ("L2", "R2") if label not in absent]
     return not look.frame.shows(placement.refined[seconds] - (0, _FIRST_RIB_MM / placement.mm_per_pixel)).any()
+
+
+def _nearest(line: NDArray, point: NDArray) -> NDArray:
+    return line[np.linalg.norm(line - point, axis=1).argmin()]
 
 
 def _absence(look: Look, placement: Placement, index: int, keypoint: NDArray, points_shown: int) -> str | None:
