@@ -76,7 +76,7 @@ def cage_of(slabs: Slabs) -> Cage:
 def blended(cages: Sequence[Cage], weights: NDArray) -> Cage:
     """Their weighted mean, with the landmarks and the middle of the first. The weights sum to 1 and may be negative."""
     first = np.array(list(cages[0].values()))
-    mean = np.tensordot(weights, [_bend(cages[0], cage, dict.fromkeys(cage, 0.0))(first) for cage in cages], 1)
+    mean = np.tensordot(weights, [_bend(cages[0], cage, dict.fromkeys(cage, 0.01))(first) for cage in cages], 1)
     return dict(zip(cages[0], mean + first.mean(axis=0) - mean.mean(axis=0), strict=True))
 
 
