@@ -38,6 +38,11 @@ def unnumbered_label(side: Side, index: int) -> str:
     return f"{side[0].upper()}?{'z' * (index // 26)}{chr(ord('a') + index % 26)}"
 
 
+def opposite_label(label: str) -> str:
+    """The same rib on the other side."""
+    return ("R" if label[0] == "L" else "L") + label[1:]
+
+
 @dataclass(frozen=True, eq=False)
 class Rib:
     """One rib. ``points`` run from the spine outwards: LPS mm in CT, [column, row] in a radiograph."""

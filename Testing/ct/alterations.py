@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from riblabel.ct.volume import Volume
+from riblabel.ribs import opposite_label
 from training.ct import pathology, scanner
 from training.ct.case import Case
 from training.ct.warp import Warp, warped
@@ -17,9 +18,7 @@ IN_VIEW_MM = 20
 def mirrored(hu, ribs):
     twice_middle = 2 * hu.origin[0] + (hu.array.shape[2] - 1) * hu.spacing_mm
     swapped = [
-        replace(
-            rib, label="RL"[rib.side == "right"] + rib.label[1:], points=rib.points * [-1, 1, 1] + [twice_middle, 0, 0]
-        )
+        replace(rib, label=opposite_label(rib.label), points=rib.points * [-1, 1, 1] + [twice_middle, 0, 0])
         for rib in ribs
     ]
     return replace(hu, array=hu.array[:, :, ::-1].copy()), replace(ribs, ribs=tuple(swapped))

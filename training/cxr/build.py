@@ -66,12 +66,12 @@ class Build:
             random.random() < 0.65,
         )
 
-    def of_ribs(self, number: int) -> Build:
-        """How the set that holds this rib is moved."""
-        return replace(self, waves=self.waves + self.slips[number % RIB_SETS])
+    def of_ribs(self, rib_set: int) -> Build:
+        """How one set of ribs is moved."""
+        return replace(self, waves=self.waves + self.slips[rib_set])
 
-    def density(self, number: int, height: NDArray, depth: NDArray) -> NDArray:
-        return np.exp(_sum_of(self.fading[number % RIB_SETS], height, depth))
+    def density(self, rib_set: int, height: NDArray, depth: NDArray) -> NDArray:
+        return np.exp(_sum_of(self.fading[rib_set], height, depth))
 
     def scanned_height(self, height: NDArray, depth: NDArray) -> NDArray:
         """Where in the scan a point of the new chest comes from."""

@@ -9,9 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from riblabel.cxr.landmarks import moved
-from riblabel.ribs import RibSet
-
-OTHER_SIDE = str.maketrans("LR", "RL")
+from riblabel.ribs import RibSet, opposite_label
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,8 @@ class Alteration:
             return (unmirrored + 0.5) * np.subtract(box[2:], box[:2]) / size - 0.5 + box[:2]
 
         if self.mirror:
-            swapped = tuple(replace(rib, label=rib.label.translate(OTHER_SIDE)) for rib in ribs)
-            ribs = replace(ribs, ribs=swapped, absent={k.translate(OTHER_SIDE): v for k, v in ribs.absent.items()})
+            swapped = tuple(replace(rib, label=opposite_label(rib.label)) for rib in ribs)
+            ribs = replace(ribs, ribs=swapped, absent={opposite_label(k): v for k, v in ribs.absent.items()})
         return moved(ribs, back)
 
     def keeps(self, point: NDArray, pixels: NDArray) -> bool:

@@ -14,7 +14,7 @@ from riblabel import curves
 from riblabel.cxr.landmarks import NUMBERS, keypoint_of, posterior_part
 from riblabel.ribs import Rib, RibSet
 from training.cxr.build import AS_SCANNED, Build
-from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, RIB_SETS, SLAB_MM, Slabs
+from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, RIB_SETS, SLAB_MM, Slabs, set_of
 
 FIELD_MM = 480.0
 _SPINE_HALF_WIDTH_MM = 19.0
@@ -75,7 +75,7 @@ def project(water: Tensor, beam: Beam, size: int, build: Build = AS_SCANNED) -> 
     builds = [build, *map(build.of_ribs, range(RIB_SETS))]
     body, ribs = np.split(np.stack([one.scanned_height(y, depths) for one in builds]) / PIXEL_MM + (rows - 1) / 2, [1])
     lungs = (body + build.lung_lift / PIXEL_MM) / build.lung_stretch
-    density = np.stack([build.density(number, y, depths) for number in range(RIB_SETS)])
+    density = np.stack([build.density(rib_set, y, depths) for rib_set in range(RIB_SETS)])
     ends = (1, rows - 2) if build.continued else (-1, rows)
     layers = (water[:1], lungs.clip(*ends), 1.0), (water[1:-1], ribs, density), (water[-1:], body.clip(*ends), 1.0)
     return torch.stack([_summed_rows(_summed_rows(*layer).mT[:, None], x)[0].T for layer in layers])
@@ -103,7 +103,7 @@ def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED)
         lateral = (line[:, 0] - np.interp(number, paired, midline)) * outwards
         line = line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]
         gain, shift = beam.map_at(line[:, 2])
-        plane = np.column_stack([line[:, 0], build.of_ribs(number).height(line[:, 1], line[:, 2])])
+        plane = np.column_stack([line[:, 0], build.of_ribs(set_of(label)).height(line[:, 1], line[:, 2])])
         course = (plane * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
         back = posterior_part(course, outwards)
         if 2 <= len(back) <= len(course) - _BEYOND_LATERAL_POINTS:

@@ -14,9 +14,8 @@ from scipy.spatial import KDTree
 from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import Volume
 from riblabel.io.atomic import replacing
-from riblabel.ribs import RibSet
+from riblabel.ribs import RibSet, opposite_label
 from training.ct.lungs import filled_front_to_back
-from training.cxr.copies import OTHER_SIDE
 
 PIXEL_MM = 1.5
 SLAB_MM = 4.5
@@ -86,7 +85,7 @@ class Slabs:
         return sets
 
     def mirrored(self) -> Slabs:
-        lines = {label.translate(OTHER_SIDE): line * (-1, 1, 1) for label, line in self.lines.items()}
+        lines = {opposite_label(label): line * (-1, 1, 1) for label, line in self.lines.items()}
         return Slabs(self.layers[..., ::-1], lines)
 
     def save(self, path: Path) -> None:

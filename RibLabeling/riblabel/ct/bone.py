@@ -41,14 +41,14 @@ def on_bone(piece: Piece, hu: Volume) -> list[Piece]:
     for start, end in runs(densest(hu, piece.points) < _SOFT_TISSUE_HU):
         at_end = start == 0 or end == len(keep)
         keep[start:end] = end - start <= (_LONGEST_BONELESS_END_MM if at_end else _LONGEST_BONELESS_MM)
-    return [piece] if keep.all() else [Piece(piece.points[a:b], piece.maps) for a, b in runs(keep) if b - a > 1]
+    return [piece.part(start, end) for start, end in runs(keep) if end - start > 1]
 
 
 def without_cartilage(piece: Piece) -> Piece:
     """The piece without a speck beyond a break near its tip. The break is the bone's end, and the speck is calcium."""
     breaks = runs(piece.response < _BREAK_RESPONSE)
     late = [start for start, end in breaks if start > _SHORTEST_SHAFT_MM and 0 < len(piece.points) - end < _SPECK_MM]
-    return Piece(piece.points[: late[0] - 1], piece.maps) if late else piece
+    return piece.part(0, late[0] - 1) if late else piece
 
 
 def runs(mask: NDArray) -> NDArray:

@@ -13,7 +13,7 @@ from riblabel.ct.classes import USUAL_LENGTH_MM
 from riblabel.ct.field_of_view import RIM_MM, clear_of_rim, ends_at_edge, outside
 from riblabel.ct.piece import Piece
 from riblabel.ct.volume import Volume
-from riblabel.ribs import Rib
+from riblabel.ribs import Rib, opposite_label
 
 STUMP_MM = 45
 _SHORTEST_BRIDGE_MM = 5
@@ -26,7 +26,7 @@ def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
     starts_cut, ends_cut = ends_at_edge(hu, piece.points[::-1]), ends_at_edge(hu, piece.points)
     first, last = clear_of_rim(hu, piece.points)
     head = piece.head_probability > 0.5 and first <= _HEAD_MM
-    piece = replace(piece, points=piece.points[0 if head else first : last])
+    piece = piece.part(0 if head else first, last)
     points = piece.points
     unseen = outside(hu, points)
     leaves = bool(outside(hu, points[_HEAD_MM if head else 5 : -5], RIM_MM).sum() > _SHORTEST_BRIDGE_MM)
@@ -53,7 +53,7 @@ def with_length_doubts(ribs: list[Rib]) -> list[Rib]:
 
     def doubted(rib: Rib) -> Rib:
         # Twelfth ribs are of any length, so only the partner says anything.
-        partner = sizes.get("RL"[rib.side == "right"] + rib.label[1:], 0)
+        partner = sizes.get(opposite_label(rib.label), 0)
         expected = 0.9 * partner if rib.number == 12 else max(0.93 * size, min(partner, 1.1 * size))
         if rib.label not in sizes or sizes[rib.label] >= _SHORT_BELOW * expected:
             return rib

@@ -28,6 +28,9 @@ class Piece:
         piece = cls(points, maps)
         return piece if piece.agreement >= 0 else cls(points[::-1], maps)
 
+    def part(self, start: int, end: int) -> Piece:
+        return self if end - start == len(self.points) else Piece(self.points[start:end], self.maps)
+
     @property
     def length_mm(self) -> float:
         return len(self.points) - 1.0

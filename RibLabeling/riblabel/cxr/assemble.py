@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection
 import numpy as np
 from numpy.typing import NDArray
 
-from riblabel.control_points import from_control_points
+from riblabel.control_points import from_control_points, nearest_on_line
 from riblabel.cxr.centerlines import trace_courses
 from riblabel.cxr.landmarks import LABELS, keypoint_of
 from riblabel.cxr.look import Look
@@ -84,7 +84,7 @@ def top_is_missing(look: Look, placement: Placement, absent: Collection[str]) ->
 
 
 def _nearest(line: NDArray, point: NDArray) -> NDArray:
-    return line[np.linalg.norm(line - point, axis=1).argmin()]
+    return nearest_on_line(point[None], line)[0][0]
 
 
 def _absence(look: Look, placement: Placement, index: int, keypoint: NDArray, points_shown: int) -> str | None:
