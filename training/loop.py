@@ -35,6 +35,8 @@ class Optimisation:
     warmup_steps: int = 0
     bfloat16: bool = False
     """Where the processor has it; it is then about twice as fast."""
+    frozen_norms: bool = False
+    """Keep the batch normalisations' statistics, which a few cases or hard patches would skew."""
     checkpoint_steps: int = 200
     seed: int = 0
 
@@ -68,7 +70,7 @@ def fit(
     started = time.monotonic()
     with SummaryWriter(str(run / "tensorboard"), purge_step=first + 1) as log:
         for step in range(first, settings.steps):
-            net.train()
+            net.train(not settings.frozen_norms)
             optimiser.param_groups[0]["lr"] = settings.rate_at(step)
             with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
                 losses = losses_at(step)

@@ -25,6 +25,7 @@ ALTERATIONS = {
     "lower half": alterations.lower_half,
     "80 mm slab": alterations.slab,
     "three 16 mm gaps": alterations.with_gaps,
+    "thin stumps": alterations.with_stumps,
     "degraded": alterations.degraded,
     "ruined": partial(alterations.degraded, bone_gain=0.25, noise_hu=130, slice_mm=9),
 }

@@ -62,6 +62,16 @@ def with_gaps(hu, ribs, gap_mm=16):
     return erased(hu, [(rib, int(s * rib.length), int(s * rib.length) + gap_mm) for rib, s in chosen]), ribs
 
 
+def with_stumps(hu, ribs, length_mm=26):
+    case, rng = Case.of(hu, ribs).copy(), np.random.default_rng(0)
+    for line in case.lines:
+        if line.name == 12:
+            pathology.shorten(case, line, length_mm)
+            pathology.taper(case.hu, line, rng)
+    stumps = (replace(rib, points=line.points) for rib, line in zip(ribs, case.lines, strict=True))
+    return case.hu, replace(ribs, ribs=tuple(stumps))
+
+
 def rotated(hu, ribs, degrees=(6, -8, 12)):
     centre = hu.index_to_lps((np.array(hu.array.shape) - 1) / 2)
     warp = Warp(centre, Rotation.from_euler("xyz", degrees, degrees=True).as_matrix(), np.zeros_like)

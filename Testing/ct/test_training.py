@@ -8,17 +8,21 @@ import torch
 
 import riblabel
 from riblabel.control_points import distances_to_line
+from riblabel.ct.bone import densest
 from riblabel.ct.model import load_model
 from riblabel.ct.preprocess import as_image, resample
 from riblabel.ct.tubes import tube_voxels
 from riblabel.io import markups_json
 from riblabel.metrics import Counts, compare
+from riblabel.models.files import shipped_path
 from Testing.ct import alterations
 from training.__main__ import RECIPES, main
-from training.ct import anatomy, trainer
+from training.ct import anatomy, pathology, trainer
 from training.ct.augment import CHANGES, OTHER_CHANCES, Augmentation, augment
 from training.ct.case import IGNORE, Case
+from training.ct.losses import detection_loss
 from training.ct.mask_ribs import ribs_from_masks
+from training.ct.mistakes import mistakes
 from training.ct.prepared import read_prepared, sources
 from training.ct.simulate import simulate_ct
 
@@ -153,6 +157,54 @@ def test_a_swelling_is_a_shell_of_bone_around_the_centerline(a_small_case, seed)
     assert 5 < apart.max() <= 11
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slender_rib_keeps_its_line_and_loses_bone_around_it(a_small_case, seed):
+    before = Case.of(*a_small_case)
+    case = before.copy()
+    CHANGES["slender"](case, np.random.default_rng(seed))
+    assert (case.hu.array > 150).sum() < (before.hu.array > 150).sum() - 100
+    for line, old in zip(case.lines, before.lines, strict=True):
+        assert distances_to_line(line.points, old.points).max() < 0.2
+        assert (densest(case.hu, line.points) > 120).mean() > 0.95
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_twelfth_rib_has_bone_as_far_as_its_label_and_no_farther(a_phantom, seed):
+    before = Case.of(*a_phantom)
+    case = before.copy()
+    CHANGES["twelfth"](case, np.random.default_rng(seed))
+    stumps = {line.side: line.points for line in case.lines if line.name == 12}
+    for old in (line for line in before.lines if line.name == 12):
+        kept = stumps.get(old.side, old.points[:0])
+        assert (densest(case.hu, kept) > 120).all()
+        assert (densest(case.hu, old.points[len(kept) + 20 :]) < 120).all()
+    assert sum(map(len, stumps.values())) < sum(len(line.points) for line in before.lines if line.name == 12)
+
+
+def test_a_models_mistakes_are_where_labels_and_scan_part(a_small_case):
+    case = Case.of(*a_small_case).copy()
+    invisible, unlabelled = (a_small_case[1][label].points for label in ("L2", "R2"))
+    pathology.erase(case.hu, invisible, 0, len(invisible))
+    case.lines = [line for line in case.lines if (line.side, line.name) != ("right", 2)]
+    found = mistakes(load_model(), case)
+    for name, line in (("missed", invisible), ("false", unlabelled)):
+        assert (distances_to_line(case.hu.index_to_lps(found[name]), line) < 5).mean() > 0.7
+
+
+def test_the_detection_loss_forgives_a_ribs_rim_but_no_missed_or_false_rib():
+    def tube(row):
+        _, y, x = np.indices((24, 24, 24))
+        return torch.from_numpy(np.hypot(y - row, x - 12) <= 2)[None]
+
+    def loss(said):
+        p = torch.where(said, 0.999, 0.001)
+        return float(detection_loss(torch.stack([1 - p, *[p / 3] * 3], dim=1).log(), tube(6), torch.ones_like(said)))
+
+    missed, false = loss(tube(-9)), loss(tube(6) | tube(18))
+    assert loss(tube(7)) == pytest.approx(loss(tube(6)))
+    assert 50 * loss(tube(6)) < missed == pytest.approx(false, rel=0.3)
+
+
 def test_a_resumed_run_ends_where_an_unbroken_one_does(a_prepared_folder, tmp_path, monkeypatch):
     recipe = trainer.Recipe.read(a_quick_recipe("ct.toml", tmp_path))
     recipe = replace(recipe, optimisation=replace(recipe.optimisation, steps=4, checkpoint_steps=2))
@@ -183,6 +235,9 @@ def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(
     ribs = riblabel.extract_ribs(as_image(a_small_case[0]), model=tmp_path / "fold-1" / "ct.pt")
     assert ribs.model.startswith("fold-1")
     assert not compare(ribs, a_small_case[1]).missed
+    tuned, shipped = torch.load(tmp_path / "fold-1" / "ct.pt"), torch.load(shipped_path("CT"))
+    assert {torch.equal(tuned[name], shipped[name]) for name in tuned if name.endswith("running_var")} == {True}
+    assert {torch.equal(tuned[name], shipped[name]) for name in tuned if name.endswith("weight")} == {False}
 
 
 def test_a_misspelt_recipe_is_refused(a_prepared_folder, tmp_path, capsys):

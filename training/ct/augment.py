@@ -17,6 +17,7 @@ from training.ct.warp import random_warp, warped
 # In this order: what changes a rib comes before what is laid over it.
 CHANGES: dict[str, Callable[[Case, np.random.Generator], None]] = {
     "twelfth": pathology.reduce_twelfth,
+    "slender": pathology.make_slender,
     "extra_ribs": pathology.add_extra_ribs,
     "resection": pathology.resect,
     "fractures": pathology.fracture,

@@ -11,6 +11,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from riblabel.ct.foveal_net import NetConfig
+from riblabel.ct.model import Model
 from training.ct.augment import Augmentation, augment
 from training.ct.case import Case
 from training.ct.variant import PLACES, Variant
@@ -53,9 +54,15 @@ class Variants(Dataset):
     """The patches of each augmented scan of a run. Every pass through the cases has its own order."""
 
     def __init__(
-        self, sources: Sequence[Source], config: NetConfig, sampling: Sampling, augmentation: Augmentation, seed: int
+        self,
+        sources: Sequence[Source],
+        config: NetConfig,
+        sampling: Sampling,
+        augmentation: Augmentation,
+        seed: int,
+        earlier: Model | None = None,
     ) -> None:
-        self.sampling, self.seed = sampling, seed
+        self.sampling, self.seed, self._earlier = sampling, seed, earlier
         self._sources, self._config, self._augmentation = sources, config, augmentation
 
     def __getitem__(self, index: int) -> list[Tensor]:
@@ -64,7 +71,7 @@ class Variants(Dataset):
         rng = np.random.default_rng([self.seed, 1, index])
         case = augment(self._sources[int(order[position])](rng), self._augmentation, rng)
         count, cells = self.sampling.patches_per_variant, self.sampling.output_cells
-        return Variant(case, self._config).patches(count, cells, self.sampling.places, rng)
+        return Variant(case, self._config, self._earlier).patches(count, cells, self.sampling.places, rng)
 
 
 def batches(variants: Variants, steps: range, device: torch.device) -> Iterator[Batch]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 
 import torch
 from torch import Tensor
@@ -14,6 +14,8 @@ from riblabel.ct.foveal_net import FovealNet
 from training.ct.case import IGNORE, UNNAMED
 
 _SKIP = -100
+_CORE_WEIGHT = 3.0
+"""The core is about a third of a rib's voxels, so a missed rib then weighs as much as a false one."""
 _RIB_CELL_WEIGHT = 4.0
 """A rib that the coarse head misses is lost for good, while a false alarm only costs time."""
 
@@ -25,6 +27,8 @@ class Loss:
     cross_entropy: float = 1.0
     dice: float = 0.0
     """On rib against background."""
+    detection: float = 0.0
+    """Cross-entropy in a rib's core and well away from any rib. Dice dwells on the rim, and ignores a sure mistake."""
     rib_class: float = 0.0
     """Cross-entropy among the three rib classes, on rib voxels alone."""
     coarse: float = 1.0
@@ -45,6 +49,8 @@ def losses(net: FovealNet, patches: list[Tensor], names: Tensor, courses: Tensor
     if weights.dice:
         p_rib = (1 - log_p[:, BACKGROUND].exp()) * known
         terms["dice"] = weights.dice * (1 - (2 * (p_rib * rib).sum() + 100) / (p_rib.sum() + rib.sum() + 100))
+    if weights.detection:
+        terms["detection"] = weights.detection * detection_loss(log_p, rib, known)
     if weights.rib_class:
         terms["rib_class"] = weights.rib_class * _mean(log_p[:, 1:].logsumexp(dim=1) - log_p_true, classes > 0, 100)
 
@@ -55,6 +61,18 @@ def losses(net: FovealNet, patches: list[Tensor], names: Tensor, courses: Tensor
     cell_names = names.reshape(-1, z, cell, y, cell, x, cell).amax(dim=(2, 4, 6)).long()
     coarse = functional.cross_entropy(logits, cell_names.masked_fill(cell_names >= UNNAMED, _SKIP), cell_weights)
     return terms | {"coarse": weights.coarse * coarse, "course": weights.course * _course_loss(described, courses)}
+
+
+def detection_loss(log_p: Tensor, rib: Tensor, known: Tensor) -> Tensor:
+    core, away = ~_grown(~rib), known & ~_grown(_grown(rib))
+    missed = -log_p[:, 1:].movedim(1, -1)[core].logsumexp(dim=1).sum()
+    false = -(log_p[:, BACKGROUND] * away).sum()
+    return (_CORE_WEIGHT * missed + false) / (rib.sum() + 1000 * len(rib))
+
+
+def _grown(mask: Tensor) -> Tensor:
+    """By one voxel along each axis."""
+    return reduce(torch.logical_or, (mask.roll(step, axis) for step in (-1, 1) for axis in (1, 2, 3)), mask)
 
 
 def _course_loss(described: Tensor, courses: Tensor) -> Tensor:

@@ -16,6 +16,8 @@ from training.ct.scanner import scale_bone
 RIB_REACH_MM = 10.0
 NECK_REACH_MM = 6.5
 NECK_MM = 35
+_JOINT_MM = 8
+"""So much of a rib touches the vertebra."""
 
 
 def erase(hu: Volume, points: NDArray, start: int, end: int, tissue_hu: float = 40) -> None:
@@ -88,15 +90,35 @@ def fuse(case: Case, rng: np.random.Generator) -> None:
 def resect(case: Case, rng: np.random.Generator) -> None:
     """One rib is gone, whole or from some point outwards."""
     for line in case.some_lines(rng, 1):
-        _shorten(case, line, 0 if rng.random() < 0.6 else int(rng.integers(30, len(line.points) - 40)))
+        shorten(case, line, 0 if rng.random() < 0.6 else int(rng.integers(30, len(line.points) - 40)))
 
 
 def reduce_twelfth(case: Case, rng: np.random.Generator) -> None:
     """Twelfth ribs become stumps or are absent, mostly on both sides alike."""
-    keep = 0 if rng.random() < 0.3 else int(rng.uniform(4.1, 7) ** 2)
+    keep = 0 if rng.random() < 0.25 else int(rng.uniform(4.1, 7.5) ** 2)
+    tissue_hu, thin = rng.uniform(-50, 60), rng.random() < 0.8
     for line in [line for line in case.lines if line.name == 12]:
         if rng.random() < 0.9:
-            _shorten(case, line, int(keep * rng.uniform(0.9, 1.2)))
+            shorten(case, line, int(keep * rng.uniform(0.9, 1.35)), tissue_hu)
+            if thin:
+                taper(case.hu, line, rng, tissue_hu)
+
+
+def taper(hu: Volume, line: Line, rng: np.random.Generator, tissue_hu: float = 40) -> None:
+    """A true stump is no sawn-off rib: it is thin, pointed, and often runs more level."""
+    if len(line.points) > _JOINT_MM + 5:
+        along, neck, tip = np.arange(len(line.points)), rng.uniform(0.55, 1), rng.uniform(0.4, 0.8)
+        widths = np.interp(along, [0, _JOINT_MM, along[-5], along[-1]], [1, neck, tip, 0.6 * tip])
+        slant = np.outer(along, rng.normal((0, 0, 0.1), (0, 0.15, 0.15)))
+        _narrow(hu, line, widths, line.points + slant, tissue_hu)
+
+
+def make_slender(case: Case, rng: np.random.Generator) -> None:
+    """Ribs that are thin all along, or thin out towards the front."""
+    shaft, tip = rng.uniform(0.65, 1), rng.uniform(0.5, 0.9)
+    for line in case.some_lines(rng, rng.integers(2, 10), longer_than_mm=60):
+        widths = np.interp(np.linspace(0, 1, len(line.points)), [0, 0.2, 0.7, 1], [1, shaft, shaft, tip])
+        _narrow(case.hu, line, widths, line.points, rng.uniform(0, 60))
 
 
 def add_extra_ribs(case: Case, rng: np.random.Generator) -> None:
@@ -114,8 +136,20 @@ def add_extra_ribs(case: Case, rng: np.random.Generator) -> None:
                 case.lines.append(Line(side, name, points))
 
 
-def _shorten(case: Case, line: Line, keep: int) -> None:
+def _narrow(hu: Volume, line: Line, widths: NDArray, course: NDArray, tissue_hu: float) -> None:
+    """Put the rib's own bone along a new course, at these shares of its width. Thin bone looks less dense too."""
+    voxels, distance, along = tube_voxels(hu, course, RIB_REACH_MM)
+    at = np.searchsorted(curves.arc_lengths(course), along).clip(max=len(course) - 1)
+    sources = line.points[at] + (hu.index_to_lps(np.stack(voxels, axis=1)) - course[at]) / widths[at, None]
+    bone = scale_bone(hu.linear(sources, AIR_HU), np.sqrt(widths[at]))
+    inside = distance / widths[at] < np.where(at > NECK_MM, RIB_REACH_MM, NECK_REACH_MM)
+    erase(hu, line.points, _JOINT_MM, len(line.points), tissue_hu)
+    hu.array[voxels] = np.maximum(hu.array[voxels], np.where(inside & (bone > tissue_hu), bone, AIR_HU))
+    line.points = curves.resample(course)
+
+
+def shorten(case: Case, line: Line, keep: int, tissue_hu: float = 40) -> None:
     if keep < len(line.points) - 4:
-        erase(case.hu, line.points, keep, len(line.points))
+        erase(case.hu, line.points, keep, len(line.points), tissue_hu)
         line.points = line.points[:keep]
         case.lines = [other for other in case.lines if len(other.points)]

@@ -9,11 +9,13 @@ from pathlib import Path
 import torch
 
 from riblabel.ct.foveal_net import FovealNet, NetConfig
+from riblabel.ct.model import load_model
 from riblabel.errors import InputError
 from riblabel.models.files import pick_device, read_model, save_model
 from training.ct.augment import Augmentation
 from training.ct.batches import Batch, Sampling, Source, Variants, batches
 from training.ct.losses import Loss, losses
+from training.ct.mistakes import MISTAKES
 from training.loop import Optimisation, fit
 from training.running import recipe_tables
 
@@ -50,7 +52,9 @@ def train(sources: Sequence[Source], recipe: Recipe, run: Path, start_from: Path
     device = pick_device()
     torch.backends.cudnn.benchmark = True
     net.to(device).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
-    variants = Variants(sources, recipe.network, recipe.sampling, recipe.augmentation, recipe.optimisation.seed)
+    sampling, seed = recipe.sampling, recipe.optimisation.seed
+    earlier = load_model(start_from, "cpu") if start_from and sampling.places.keys() & MISTAKES else None
+    variants = Variants(sources, recipe.network, sampling, recipe.augmentation, seed, earlier)
     stream: Iterator[Batch] | None = None
 
     def losses_at(step: int) -> dict[str, torch.Tensor]:

@@ -11,16 +11,19 @@ from torch import Tensor
 
 from riblabel.ct.classes import CLASS_OF_NAME, FIRST, INTERMEDIATE, TWELFTH
 from riblabel.ct.foveal_net import NetConfig
+from riblabel.ct.model import Model
 from riblabel.ct.pyramid import Pyramid, padded_crop
 from training.ct.case import UNNAMED, Case
+from training.ct.mistakes import MISTAKES, mistakes
 
 _BOXES = {"first_box": FIRST, "twelfth_box": TWELFTH, "intermediate_box": INTERMEDIATE}
-PLACES = (*_BOXES, "anywhere", "first", "twelfth", "rib", "rib_end", "last_heads", "dense")
+PLACES = (*_BOXES, "anywhere", "first", "twelfth", "rib", "rib_end", "last_heads", "dense", *MISTAKES)
 _LAST_NUMBERS = range(10, 14)
 
 
 class Variant:
-    def __init__(self, case: Case, config: NetConfig) -> None:
+    def __init__(self, case: Case, config: NetConfig, earlier: Model | None = None) -> None:
+        """Patches can be centred where the ``earlier`` model errs."""
         self._pyramid = Pyramid(case.hu.array, config)
         self._targets = case.targets()
         self._courses = case.courses(2 * config.fold)
@@ -41,6 +44,8 @@ class Variant:
             "last_heads": inside([points[:20] for name, points in lines if name in _LAST_NUMBERS]),
             "dense": np.argwhere(case.hu.array[::4, ::4, ::4] > 200) * 4,
         }
+        if earlier:
+            self._points |= mistakes(earlier, case)
 
     def patches(self, count: int, cells: int, places: Mapping[str, float], rng: np.random.Generator) -> list[Tensor]:
         """Each level's input with its channels last, each output voxel's rib name, and the coarse cells' courses."""

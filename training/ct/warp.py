@@ -16,6 +16,8 @@ from riblabel.ct.volume import AIR_HU, Volume
 from training.ct.case import Case
 
 _LATTICE_VOXELS = 8
+_WAVES = np.repeat([(70, 3.0), (32, 1.8)], 4, axis=0)
+"""Their size and height in mm: the long ones bend the chest, and the short ones single ribs."""
 
 
 @dataclass(frozen=True)
@@ -43,14 +45,15 @@ def random_warp(
     centre = case.hu.index_to_lps((np.array(case.hu.array.shape) - 1) / 2)
     turn = Rotation.from_euler("xyz", rng.normal(0, degrees / 2, 3) * [0.8, 0.8, 1.4], degrees=True).as_matrix()
     stretch = scale * np.exp(rng.normal(0, 0.07 * deform, 3)) * [-1 if mirror else 1, 1, 1]
-    waves, phases = rng.normal(0, 1 / 70, (4, 3)), rng.uniform(0, 7, 5)
-    amplitudes = rng.normal(0, 3.0 * deform, (4, 3))
+    size_mm, height_mm = _WAVES.T[..., None]
+    waves, phases = rng.normal(0, 1 / size_mm, (len(_WAVES), 3)), rng.uniform(0, 7, len(_WAVES) + 1)
+    amplitudes = rng.normal(0, height_mm * deform, waves.shape)
     sway, twist, period = scoliosis * rng.uniform(10, 30), scoliosis * rng.uniform(0, 0.25), rng.uniform(50, 90)
 
     def bend(points: NDArray) -> NDArray:
-        shift = np.sin(points @ waves.T + phases[:4]) @ amplitudes
+        shift = np.sin(points @ waves.T + phases[:-1]) @ amplitudes
         x, y, z = np.moveaxis(points, -1, 0)
-        phase = z / period + phases[4]
+        phase = z / period + phases[-1]
         # Each level of a scoliotic spine moves sideways, turns, and tilts with the curve.
         tilt = -0.6 * sway / period * np.cos(phase) * 120 * np.tanh(x / 120)
         return shift + np.stack([(sway - twist * y) * np.sin(phase), twist * x * np.sin(phase), tilt], axis=-1)

@@ -16,7 +16,7 @@ LONGEST_UNSEEN_MM = 130.0
 LONGEST_OVERLAP_MM = 12.0
 _MOST_BRIDGED = 0.6
 """Of the two pieces' length. A stump joined to a speck far beyond it would be mostly gap, and be dropped."""
-_TOP_RIBS_DEGREES_PER_MM = (2.2, 1.1, 0.7)
+_TOP_RIBS_DEGREES_PER_MM = (2.6, 1.1, 0.7)
 """How much more the first rib, the second and the others may turn for each millimetre of a gap."""
 _PAST_THE_ANGLE_MM = 60
 _LONGEST_TRIM = 60
