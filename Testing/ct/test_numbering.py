@@ -192,3 +192,13 @@ def test_a_very_short_head_is_a_doubtful_stump_only_where_the_twelfth_rib_belong
     result = numbered(with_stump, ideal_maps(with_stump, hu), solid)
     assert sorted(result.labels) == sorted([rib.label for rib in eleven] + labels)
     assert [rib.label for rib in result if rib.doubtful and "transverse process" in rib.notes[-1]] == labels
+
+
+@pytest.mark.parametrize(("partner", "found"), [(["R12"], ["L12"]), ([], [])])
+def test_a_stump_without_a_head_is_reported_only_opposite_a_twelfth_rib(a_cage, partner, found):
+    hu, ribs, _ = a_cage
+    whole = [rib for rib in ribs if rib.number < 12 or rib.label in partner]
+    with_stump = [*whole, replace(ribs["L12"], points=ribs["L12"].points[8:35], head_in_view=False)]
+    result = numbered(with_stump, ideal_maps(with_stump, hu), replace(hu, array=np.full_like(hu.array, 400)))
+    assert sorted(result.labels) == sorted([rib.label for rib in whole] + found)
+    assert [rib.label for rib in result if rib.doubtful and "transverse process" in "".join(rib.notes)] == found

@@ -43,7 +43,9 @@ def assemble(pieces: list[Piece], hu: Volume) -> RibSet:
             loose.append(entry.piece)
         else:
             ribs[label] = describe(entry.piece, label, certainty, hu)
-    ribs |= {rib.label: rib for rib in twelfth_stumps(leftovers, ribs.values(), hu)}
+    used = {*in_rows, *loose, *(entry.piece for entry in placed)}
+    unused = leftovers + [piece for piece in pieces if piece not in used]
+    ribs |= {rib.label: rib for rib in twelfth_stumps(unused, ribs.values(), hu)}
     loose = [piece for piece in loose if not all_accounted_for(piece, ribs)]
     order = {entry.piece: entry.level for entry in placed}
     for side in SIDES:

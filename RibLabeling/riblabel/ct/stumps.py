@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -35,15 +35,19 @@ def empty_places(ribs: Iterable[Rib], hu: Volume) -> Iterator[tuple[Rib, NDArray
                 yield eleventh, neck
 
 
-def twelfth_stumps(leftovers: list[Piece], ribs: Iterable[Rib], hu: Volume) -> Iterator[Rib]:
-    """Short heads in those places. They come after the count, which they must not move."""
+def twelfth_stumps(unused: list[Piece], ribs: Collection[Rib], hu: Volume) -> Iterator[Rib]:
+    """Short pieces in those places. They come after the count, which they must not move.
+
+    A stump may sit on the transverse process and have no head. It is believed if the other side has a twelfth rib.
+    """
+    paired = any(rib.number == 12 for rib in ribs)
     for eleventh, neck in empty_places(ribs, hu):
         stumps = [
             piece
-            for piece in leftovers
+            for piece in unused
             if piece.side == eleventh.side
             and piece.length_mm >= _SHORTEST_MM
-            and piece.head_probability > 0.5
+            and (paired or piece.head_probability > 0.5)
             and trace_quality(piece) > _LEAST_QUALITY
             and np.linalg.norm(piece.points[0] - neck[0]) < 0.7 * USUAL_SPACING_MM
         ]
