@@ -128,7 +128,7 @@ def test_targets_are_3_mm_tubes_and_doubtful_bone_is_ignored(a_small_case):
 @pytest.mark.parametrize("seed", range(3))
 def test_centerlines_stay_on_the_bone_and_on_their_side_through_every_augmentation(a_small_case, seed):
     chances = dict.fromkeys([*CHANGES, *OTHER_CHANCES], 1.0) | {"short_field": 0, "bone_gain": 0, "child": seed == 2}
-    chances |= dict.fromkeys(["swellings", "gaps", "faint_ends", "metal", "contrast"], 0)  # they hide bone
+    chances |= dict.fromkeys(["swellings", "gaps", "faint_ends", "metal", "contrast", "slender"], 0)  # they hide bone
     case = augment(Case.of(*a_small_case), Augmentation(chances=chances), np.random.default_rng(seed))
     points = np.vstack([line.points for line in case.lines])
     assert (case.hu.nearest(points[case.hu.room_mm(points) > 3]) > 120).mean() > 0.9
@@ -227,7 +227,7 @@ def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path
 def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(
     a_prepared_folder, a_small_case, tmp_path, capsys
 ):
-    recipe = ["--recipe", str(a_quick_recipe("ct-fine-tune.toml", tmp_path)), "--steps", "1", "--start-from", "shipped"]
+    recipe = ["--recipe", str(a_quick_recipe("ct-mistakes.toml", tmp_path)), "--steps", "1", "--start-from", "shipped"]
     assert main(["cross-validate", str(a_prepared_folder), "-o", str(tmp_path), "--folds", "2", *recipe]) == 0
     printed = capsys.readouterr().out
     assert "Table 2" in printed
