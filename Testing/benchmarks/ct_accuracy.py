@@ -57,7 +57,7 @@ def row(name, pairs, verbose=()):
     )
 
 
-def confidence_table(pairs):
+def confidence_table(scans, pairs):
     right, wrong = [], []
     for result, reference in pairs:
         traced = metrics.compare(result, reference).traced
@@ -67,7 +67,7 @@ def confidence_table(pairs):
     for name, values in (("right", np.array(right)), ("wrong or short", np.array(wrong))):
         if len(values):
             doubtful = (values < DOUBTFUL_BELOW).mean()
-            print(f"{name}: {len(values)} ribs, mean confidence {values.mean():.2f}, {doubtful:.1%} marked doubtful")
+            print(f"{scans}, {name}: {len(values)} ribs, mean confidence {values.mean():.2f}, {doubtful:.1%} doubtful")
 
 
 def main():
@@ -87,13 +87,15 @@ def main():
     for name, alter in ALTERATIONS.items():
         pairs[name] = [(extract(scan, args.model), ribs) for scan, ribs in (alter(*case) for case in cases)]
         row(name, pairs[name], names * args.verbose)
+    row("upper half, if it holds a first rib", [pair for pair in pairs["upper half"] if "L1" in pair[1]])
     first_runs = [
         alterations.rotated(hu, result)[1] for hu, (result, _) in zip(scans, pairs["as scanned"], strict=True)
     ]
     row("rotated, against the first run", [(a, b) for (a, _), b in zip(pairs["rotated"], first_runs, strict=True)])
     phantoms = [alterations.rotated(*draw_chest(np.random.default_rng(seed))) for seed in range(1000, 1005)]
     row("five rotated phantoms, exact centerlines", [(extract(hu, args.model), ribs) for hu, ribs in phantoms])
-    confidence_table(pairs["degraded"] + pairs["ruined"])
+    for name in ("as scanned", "degraded", "ruined"):
+        confidence_table(name, pairs[name])
 
 
 if __name__ == "__main__":

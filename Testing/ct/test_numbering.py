@@ -13,7 +13,9 @@ from riblabel.ct.cage import assemble
 from riblabel.ct.description import describe
 from riblabel.ct.piece import Piece
 from riblabel.ct.plausibility import plausible
+from riblabel.ct.tubes import tube_voxels
 from riblabel.ct.volume import Volume
+from riblabel.curves import unit
 from riblabel.metrics import compare
 from riblabel.ribs import RibSet
 from Testing.ct.alterations import cropped
@@ -175,11 +177,29 @@ def test_a_line_along_the_scans_edge_is_the_rim_of_a_rib_that_lies_outside(a_cag
     assert (len(line) - len(rib.points), rib.head_in_view, rib.cut) == (lost, head, cut)
 
 
-def test_a_short_rib_along_the_scans_edge_keeps_most_of_its_length(a_cage):
+@pytest.mark.parametrize(("depth_mm", "kept"), [(1, 40), (0.8, 26)])
+def test_a_short_rib_along_the_scans_edge_keeps_most_of_its_length_unless_it_is_plainly_outside(a_cage, depth_mm, kept):
     hu, ribs, maps = a_cage
     line = ribs["L6"].points[:50].copy()
-    line[10:, 2] = hu.origin[2] - hu.spacing_mm / 2 + 1
-    assert len(describe(Piece(line, maps), "L6", 1.0, hu).points) == 40
+    line[10:, 2] = hu.origin[2] - hu.spacing_mm / 2 + depth_mm
+    assert len(describe(Piece(line, maps), "L6", 1.0, hu).points) == kept
+
+
+@pytest.mark.parametrize(("bone_hu", "noise_hu", "doubtful"), [(400, 120, False), (130, 15, False), (130, 120, True)])
+def test_a_rib_that_is_fainter_than_the_noise_is_doubtful_however_sure_the_network(a_cage, bone_hu, noise_hu, doubtful):
+    hu, ribs, maps = a_cage
+    voxels = np.random.default_rng(0).normal(40, noise_hu, hu.array.shape)
+    voxels[tube_voxels(hu, ribs["L6"].points, 5)[0]] += bone_hu - 40
+    rib = describe(Piece(ribs["L6"].points, maps), "L6", 1.0, replace(hu, array=voxels))
+    assert (rib.doubtful, "noise" in "".join(rib.notes)) == (doubtful, doubtful)
+
+
+@pytest.mark.parametrize("step_mm", [23, 38])
+def test_a_stump_is_found_at_any_usual_distance_below_the_eleventh_rib(a_cage, step_mm):
+    hu, ribs, _ = a_cage
+    line = ribs["L11"].points[6:22] + step_mm * unit(ribs["L11"].points[0] - ribs["L10"].points[0])
+    whole = [*(rib for rib in ribs if rib.label != "L12"), replace(ribs["L12"], points=line, head_in_view=False)]
+    assert "L12" in numbered(whole, ideal_maps(whole, hu), replace(hu, array=np.full_like(hu.array, 400)))
 
 
 @pytest.mark.parametrize(("last", "labels"), [(12, ["L12"]), (13, [])])

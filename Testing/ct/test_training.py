@@ -224,10 +224,11 @@ def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path
     assert load_model(tmp_path / "run" / "ct.pt").net.config.fold == 1
 
 
+@pytest.mark.parametrize("name", ["ct-fine-tune.toml", "ct-mistakes.toml"])
 def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(
-    a_prepared_folder, a_small_case, tmp_path, capsys
+    a_prepared_folder, a_small_case, tmp_path, capsys, name
 ):
-    recipe = ["--recipe", str(a_quick_recipe("ct-mistakes.toml", tmp_path)), "--steps", "1", "--start-from", "shipped"]
+    recipe = ["--recipe", str(a_quick_recipe(name, tmp_path)), "--steps", "1", "--start-from", "shipped"]
     assert main(["cross-validate", str(a_prepared_folder), "-o", str(tmp_path), "--folds", "2", *recipe]) == 0
     printed = capsys.readouterr().out
     assert "Table 2" in printed

@@ -25,9 +25,13 @@ def erase(hu: Volume, points: NDArray, start: int, end: int, tissue_hu: float = 
     lead = min(start, 3)
     voxels, distance, along = tube_voxels(hu, points[start - lead : end + 3], RIB_REACH_MM)
     along = along + start - lead
-    inside = (along >= start) & (along <= end) & ((along > NECK_MM) | (distance < NECK_REACH_MM))
+    inside = (along >= start) & (along <= end) & (distance <= _reach_mm(along))
     voxels = tuple(axis[inside] for axis in voxels)
     hu.array[voxels] = np.minimum(hu.array[voxels], tissue_hu)
+
+
+def _reach_mm(along_mm: NDArray) -> NDArray:
+    return np.where(along_mm > NECK_MM, RIB_REACH_MM, NECK_REACH_MM)
 
 
 def cut_gaps(case: Case, rng: np.random.Generator) -> None:
@@ -142,7 +146,7 @@ def _narrow(hu: Volume, line: Line, widths: NDArray, course: NDArray, tissue_hu:
     at = np.searchsorted(curves.arc_lengths(course), along).clip(max=len(course) - 1)
     sources = line.points[at] + (hu.index_to_lps(np.stack(voxels, axis=1)) - course[at]) / widths[at, None]
     bone = scale_bone(hu.linear(sources, AIR_HU), np.sqrt(widths[at]))
-    inside = distance / widths[at] < np.where(at > NECK_MM, RIB_REACH_MM, NECK_REACH_MM)
+    inside = distance / widths[at] < _reach_mm(at)
     erase(hu, line.points, _JOINT_MM, len(line.points), tissue_hu)
     hu.array[voxels] = np.maximum(hu.array[voxels], np.where(inside & (bone > tissue_hu), bone, AIR_HU))
     line.points = curves.resample(course)

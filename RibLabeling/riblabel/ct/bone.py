@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from riblabel.ct.field_of_view import outside
 from riblabel.ct.piece import Piece
 from riblabel.ct.volume import AIR_HU, Volume
 
@@ -18,11 +19,27 @@ _BREAK_RESPONSE = 0.3
 _SHORTEST_SHAFT_MM = 80
 _SPECK_MM = 13
 _AROUND_MM = np.vstack([np.zeros(3), 1.5 * np.eye(3), -1.5 * np.eye(3), 3 * np.eye(3), -3 * np.eye(3)])
+_MUSCLE_HU = 40
+_BESIDE_MM = np.array([[0, 0, -10.0], [0, 0, 10.0]])
+_NOISE_PER_BEND = 1 / (0.6745 * np.sqrt(6))
+"""The standard deviation of white noise whose second differences have a median size of 1."""
 
 
 def densest(hu: Volume, points: NDArray) -> NDArray:
     """The highest HU within 3 mm of each point."""
     return hu.nearest(points[:, None] + _AROUND_MM, AIR_HU).max(axis=1)
+
+
+def contrast_to_noise(hu: Volume, points: NDArray) -> float:
+    """How far the rib stands out from muscle, in units of the noise above and below it."""
+    beside = (points[::2, None] + _BESIDE_MM).reshape(-1, 3)
+    seen, beside = (part[~outside(hu, part)] for part in (points, beside))
+    if not len(seen) or not len(beside):
+        return np.inf
+    across = hu.nearest(beside[:, None] + np.outer([-1, 0, 1], [hu.spacing_mm, 0, 0]), AIR_HU)
+    noise = _NOISE_PER_BEND * np.median(np.abs(across @ [1.0, -2.0, 1.0]))
+    contrast = np.median(hu.nearest(seen[:, None] + _AROUND_MM, AIR_HU).mean(axis=1)) - _MUSCLE_HU
+    return float(contrast / max(noise, 1))
 
 
 def gaps(densest_hu: NDArray) -> NDArray:

@@ -19,6 +19,8 @@ STUMP_MM = 45
 _SHORTEST_BRIDGE_MM = 5
 _SHORT_BELOW = 0.8
 _HEAD_MM = 12
+_LOST_IN_NOISE = 1.0
+"""A ratio of contrast to noise. In the training scans, 99% of the ribs have over 4."""
 
 
 def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
@@ -33,13 +35,17 @@ def describe(piece: Piece, label: str, certainty: float, hu: Volume) -> Rib:
     densest = bone.densest(hu, points)
     bridged = _stretches(bone.gaps(densest) | (piece.response < 0.2), hu.magnification)
     faint = np.interp((densest[~unseen] < bone.BONE_HU).sum() / len(points), [0.15, 0.5], [1.0, 0.65])
+    # The network draws a sure line through noise too, where it expects a rib.
+    clear = np.interp(contrast := bone.contrast_to_noise(hu, points), [0.5, _LOST_IN_NOISE, 2.0], [0.6, 0.79, 1.0])
     notes = [
         *(["The head is out of view." if starts_cut else "The head was not found."] if not head else []),
         *(["Cut by the field of view."] if ends_cut or leaves else []),
         *(f"No bone seen from {start:.0f} to {end:.0f} mm; bridged." for start, end in bridged),
         *(["A stump rib."] if head and not ends_cut and piece.length_mm < STUMP_MM and label[1] != "c" else []),
+        *(["The bone is fainter than the scan's noise; check the whole line."] if contrast < _LOST_IN_NOISE else []),
     ]
-    confidence = certainty * float(faint) * trace_quality(piece, unseen) * (1.0 if head or starts_cut else 0.85)
+    seen = float(min(faint, clear)) * trace_quality(piece, unseen)
+    confidence = certainty * seen * (1.0 if head or starts_cut else 0.85)
     cut = ends_cut or leaves or (starts_cut and not head)
     line = points if hu.magnification == 1 else curves.resample(points / hu.magnification)
     return Rib(label, line, round(confidence, 3), head_in_view=head, cut=cut, bridged=bridged, notes=tuple(notes))

@@ -14,6 +14,8 @@ RIM_MM = 1.8
 _EDGE_MM = 4.0
 _MOST_RIM = 0.2
 """Of a line's length. A short rib that runs along the edge may well lie just inside it."""
+_SURELY_RIM_MM = 1.0
+"""In crops of the training scans, no rib's middle was in view where its line lay less deep."""
 _NOTHING_HU = -970
 """Scanners fill what they did not reconstruct with air or less; lung is denser."""
 _AHEAD_MM = np.array([[3.0], [5.0], [7.0], [9.0]])
@@ -26,9 +28,13 @@ def outside(hu: Volume, points: NDArray, margin_mm: float = 0.0) -> NDArray:
 
 def clear_of_rim(hu: Volume, points: NDArray) -> tuple[int, int]:
     """The range of a line without the ends that slide along the scan's edge, on the rim of a rib that has left it."""
-    deep = hu.room_mm(points) >= RIM_MM
-    before, after = (min(int(end.argmax()), int(_MOST_RIM * len(points))) for end in (deep, deep[::-1]))
-    return before, len(points) - after
+    room = hu.room_mm(points)
+    return _on_rim(room), len(points) - _on_rim(room[::-1])
+
+
+def _on_rim(room_mm: NDArray) -> int:
+    likely, sure = (int((room_mm.round(2) >= depth).argmax()) for depth in (RIM_MM, _SURELY_RIM_MM))
+    return max(min(likely, int(_MOST_RIM * len(room_mm))), min(sure, len(room_mm) // 2 - 1))
 
 
 def ends_at_edge(hu: Volume, points: NDArray) -> bool:

@@ -16,6 +16,8 @@ LONGEST_UNSEEN_MM = 130.0
 LONGEST_OVERLAP_MM = 12.0
 _MOST_BRIDGED = 0.6
 """Of the two pieces' length. A stump joined to a speck far beyond it would be mostly gap, and be dropped."""
+_TOP_RIBS_DEGREES_PER_MM = (2.6, 1.1, 0.7)
+"""How much more the first rib, the second and the others may turn for each millimetre of a gap."""
 _PAST_THE_ANGLE_MM = 60
 _LONGEST_TRIM = 60
 _HEADING_POINTS = 12
@@ -63,7 +65,8 @@ def _misfits(pieces: list[Piece], hu: Volume) -> NDArray:
     turn_degrees = np.degrees(np.arccos((leaving * arriving).sum(axis=2).clip(-1, 1)))
 
     # Pieces that touch may meet at a corner, as at the first rib's tubercle or in a buckled fracture.
-    most_turn = np.where(gap < 10, 115, 55 + 0.7 * gap)
+    degrees_per_mm = np.interp([piece.likely_number for piece in pieces], [1.3, 2, 3], _TOP_RIBS_DEGREES_PER_MM)
+    most_turn = np.where(gap < 10, 115, 55 + np.minimum.outer(degrees_per_mm, degrees_per_mm) * gap)
     possible = (gap <= LONGEST_UNSEEN_MM) & (along > -LONGEST_OVERLAP_MM) & (turn_degrees < most_turn)
     possible &= (sideways < 12 + 0.04 * gap) & ~np.eye(len(pieces), dtype=bool)
     for i, j in np.argwhere(possible):

@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from riblabel.ct.column import USUAL_SPACING_MM
 from riblabel.ct.description import describe, trace_quality
 from riblabel.ct.piece import Piece
 from riblabel.ct.volume import Volume
@@ -18,6 +17,9 @@ from riblabel.ribs import SIDES, Rib, numbered_label
 _SHORTEST_MM = 12
 """Stumps of 20 mm are traced over 13 mm or more."""
 _NECK_MM = 30
+_STEP_MM = 29.0
+"""From the eleventh head to the twelfth: the median of 40 in the training labels, which range from 23 to 38."""
+_REACH_MM = 16.0
 _LEAST_QUALITY = 0.5
 _CERTAINTY = 0.7
 _NOTE = "So short that it may be a transverse process."
@@ -30,7 +32,7 @@ def empty_places(ribs: Iterable[Rib], hu: Volume) -> Iterator[tuple[Rib, NDArray
         tenth, eleventh, twelfth = (heads.get((side, number)) for number in (10, 11, 12))
         if eleventh and not twelfth:
             down = unit(eleventh.points[0] - tenth.points[0]) if tenth else np.array([0, 0, -1.0])
-            neck = eleventh.points[: round(_NECK_MM / hu.magnification)] * hu.magnification + USUAL_SPACING_MM * down
+            neck = eleventh.points[: round(_NECK_MM / hu.magnification)] * hu.magnification + _STEP_MM * down
             if hu.room_mm(neck[0]) > 0:
                 yield eleventh, neck
 
@@ -40,8 +42,8 @@ def twelfth_stumps(unused: list[Piece], ribs: Collection[Rib], hu: Volume) -> It
 
     A stump may sit on the transverse process and have no head. It is believed if the other side has a twelfth rib.
     """
-    paired = any(rib.number == 12 for rib in ribs)
     for eleventh, neck in empty_places(ribs, hu):
+        paired = any(rib.number == 12 and rib.side != eleventh.side for rib in ribs)
         stumps = [
             piece
             for piece in unused
@@ -49,7 +51,7 @@ def twelfth_stumps(unused: list[Piece], ribs: Collection[Rib], hu: Volume) -> It
             and piece.length_mm >= _SHORTEST_MM
             and (paired or piece.head_probability > 0.5)
             and trace_quality(piece) > _LEAST_QUALITY
-            and np.linalg.norm(piece.points[0] - neck[0]) < 0.7 * USUAL_SPACING_MM
+            and np.linalg.norm(piece.points[0] - neck[0]) < _REACH_MM
         ]
         if stumps:
             longest = max(stumps, key=lambda piece: piece.length_mm)
