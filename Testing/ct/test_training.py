@@ -224,9 +224,9 @@ def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path
     assert load_model(tmp_path / "run" / "ct.pt").net.config.fold == 1
 
 
-@pytest.mark.parametrize("name", ["ct-fine-tune.toml", "ct-mistakes.toml"])
+@pytest.mark.parametrize(("name", "frozen"), [("ct-fine-tune.toml", False), ("ct-mistakes.toml", True)])
 def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(
-    a_prepared_folder, a_small_case, tmp_path, capsys, name
+    a_prepared_folder, a_small_case, tmp_path, capsys, name, frozen
 ):
     recipe = ["--recipe", str(a_quick_recipe(name, tmp_path)), "--steps", "1", "--start-from", "shipped"]
     assert main(["cross-validate", str(a_prepared_folder), "-o", str(tmp_path), "--folds", "2", *recipe]) == 0
@@ -237,7 +237,7 @@ def test_fine_tuned_folds_are_measured_on_their_own_cases_and_extract_ribs(
     assert ribs.model.startswith("fold-1")
     assert not compare(ribs, a_small_case[1]).missed
     tuned, shipped = torch.load(tmp_path / "fold-1" / "ct.pt"), torch.load(shipped_path("CT"))
-    assert {torch.equal(tuned[name], shipped[name]) for name in tuned if name.endswith("running_var")} == {True}
+    assert {torch.equal(tuned[name], shipped[name]) for name in tuned if name.endswith("running_var")} == {frozen}
     assert {torch.equal(tuned[name], shipped[name]) for name in tuned if name.endswith("weight")} == {False}
 
 
