@@ -24,14 +24,13 @@ from training.cxr.dice import Dice
 from training.cxr.evaluation import agrees_with_its_copy
 from training.cxr.example import Example
 from training.cxr.label_file import SHIPPED_LABELS, read_labels, write_labels
-from training.cxr.losses import unexplained_bone
 from training.cxr.pool import pool_of_examples
-from training.cxr.projection import Beam, attenuation, project, project_ribs, tissues
+from training.cxr.projection import Beam, attenuation, project, project_ribs
 from training.cxr.self_label import consensus
 from training.cxr.slabs import Slabs
 from training.cxr.trainer import Recipe, split
 from training.cxr.vindr import read_vindr
-from training.cxr.warp import Augmentation, Batch, warp
+from training.cxr.warp import Augmentation, warp
 
 CPU = torch.device("cpu")
 TINY_RECIPE = """
@@ -39,7 +38,7 @@ network = { size = 64, widths = [8, 8, 8], down_depths = [0, 1, 1], up_depths = 
 optimisation = { steps = STEPS, checkpoint_steps = 2, schedule = "constant" }
 sampling = { projections = 1, radiographs = 2, projections_per_ct = 2 }
 augmentation = {}
-loss = { rib_sets = 1.0 }
+loss = {}
 crf = { images = 6, steps = 1, batch = 1 }
 view = { steps = 1 }
 """
@@ -87,8 +86,7 @@ def test_projected_centerlines_lie_on_the_projected_bone_in_any_build(a_pair_of_
     a_pair_of_ribs.save(tmp_path / "ct.npz")
     slabs = Slabs.load(tmp_path / "ct.npz")
     build = AS_SCANNED if seed is None else Build.random(slabs, np.random.default_rng(seed))
-    bone = tissues(project(attenuation(slabs, CPU), beam, 320, build))[1].numpy()
-    ribs = project_ribs(slabs, beam, 320, build)
+    bone, ribs = project(attenuation(slabs, CPU), beam, 320, build)[1].numpy(), project_ribs(slabs, beam, 320, build)
     left, right = (ndimage.map_coordinates(bone, ribs[label].points.T[::-1], order=1) for label in ("L5", "R5"))
     assert right.min() > 1
     assert np.median(left) > 1.4 * np.median(right)
@@ -107,7 +105,7 @@ def test_one_rib_slips_and_fades_while_its_neighbours_stay():
     uneven = Build(slips=((), (), ((7.0, 0, 0, np.pi / 2),)), fading=((), (), ((np.log(0.5), 0, 0, np.pi / 2),)))
 
     def rows_and_densities(build):
-        bone = tissues(project(attenuation(slabs, CPU), Beam(), 480, build))[1].numpy()
+        bone = project(attenuation(slabs, CPU), Beam(), 480, build)[1].numpy()
         ribs = project_ribs(slabs, Beam(), 480, build).on_side("left")
         densities = [ndimage.map_coordinates(bone, rib.points.T[::-1], order=1).mean() for rib in ribs]
         return np.array([rib.keypoint[1] for rib in ribs]), np.array(densities)
@@ -137,15 +135,6 @@ def test_augmentation_moves_the_labels_with_the_image_and_swaps_sides_in_a_mirro
     assert at_points[batch.shows(batch.keypoints)].min() > 0.7
     assert 0 < batch.mirrored.sum() < 12
     assert (batch.keypoints[:, 0, :, 0] > batch.keypoints[:, 1, :, 0]).all()
-
-
-def test_features_explain_the_rib_sets_only_if_they_tell_the_sets_apart():
-    dice = Dice(0, 2, CPU)
-    sets = dice.chance(0.3, (3, 32, 32)).float()
-    nothing = torch.zeros(2, 2, 12, 1, 2)
-    batch = Batch(sets[:, :1], torch.ones(2, 1, 32, 32, dtype=torch.bool), nothing, nothing, nothing, sets)
-    assert unexplained_bone(-2 * sets.roll(1, 1), batch, dice) < 0.01
-    assert unexplained_bone(sets.sum(dim=1, keepdim=True), batch, dice) > 0.3
 
 
 def test_the_main_recipe_describes_the_shipped_network():

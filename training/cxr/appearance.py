@@ -10,13 +10,13 @@ from torch.nn import functional
 
 from riblabel.cxr.unet import local_mean
 from training.cxr.dice import Dice
-from training.cxr.projection import expose, tissues
+from training.cxr.projection import expose
 from training.cxr.warp import Batch
 
 
 def radiographs_of(batch: Batch, dice: Dice) -> Tensor:
     """Projected layers mixed at random, with the clavicles of a patient whose arms are down."""
-    layers = tissues(batch.images)
+    layers = batch.images.clone()
     layers[:, 1:2] *= (0.25 * dice.field(10, layers.shape[-1])).exp()
     layers[:, 2:] = _shoulders_exchanged(batch, dice) * dice.uniform(0.3, 1.3) + _clavicles(batch, dice)
     layers[:, :1] += (
@@ -37,7 +37,7 @@ def _shoulders_exchanged(batch: Batch, dice: Dice) -> Tensor:
     """The other bone, at times with the next image's beside the spine. A few CTs are soon known by their shoulders."""
     x, _ = dice.axes(batch.images.shape[-1])
     spine = batch.curves[:, :, :, 0, 0].nanmean(dim=(1, 2)).nan_to_num()[:, None, None, None]
-    bone = batch.images[:, -1:]
+    bone = batch.images[:, 2:]
     beside = bone * (20 * ((x - spine).abs() - 0.16)).clamp(0, 1)
     return bone + (beside.roll(1, 0) - beside) * dice.chance(0.35)
 

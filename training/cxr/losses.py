@@ -16,8 +16,6 @@ from training.cxr.warp import Batch
 _POINTS_PER_RIB = 12
 _JITTER = 0.014
 """Of sampled points about the centerline, from -1 to 1 across the square: about 3 mm."""
-_SHARES_OF_CELLS = (0.15, 0.5)
-"""That the rib sets' loss looks at, below the fifth rib's head and above it."""
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,6 @@ class Loss:
     heat: float = 1.0
     number: float = 1.0
     course: float = 0.5
-    rib_sets: float = 0.0
-    """Telling each rib of a projection from its neighbours at every pixel, where they overlap too."""
 
 
 def losses(net: UNet, batch: Batch, weights: Loss, dice: Dice) -> dict[str, Tensor]:
@@ -37,34 +33,7 @@ def losses(net: UNet, batch: Batch, weights: Loss, dice: Dice) -> dict[str, Tens
     with torch.autocast(dice.device.type, enabled=False):
         number, course = _rib_losses(net, levels, batch, dice)
         heat = _heat_loss(net, maps, unseen, batch)
-        terms = {"heat": weights.heat * heat, "number": weights.number * number, "course": weights.course * course}
-        if weights.rib_sets and batch.rib_sets.any():
-            terms["rib_sets"] = weights.rib_sets * unexplained_bone(levels[0], batch, dice)
-    return terms
-
-
-def unexplained_bone(features: Tensor, batch: Batch, dice: Dice) -> Tensor:
-    """The share of the rib sets' pictures that the best linear map of these features misses.
-
-    The map is solved for each batch, so the model needs no weights for it.
-    """
-    cells = features.shape[-1]
-    step = batch.field.shape[-1] // cells
-    bone = batch.rib_sets[..., step // 2 :: step, step // 2 :: step].movedim(1, -1)
-    total = bone.sum(dim=(1, 2, 3), keepdim=True)
-    usual = bone.square().sum(dim=(1, 2, 3), keepdim=True) / total.clamp(min=1)
-    # The count starts at the apex, where the ribs overlap most.
-    fifth_head = batch.curves[:, :, 4, 0, 1].nanmean(dim=1)[:, None, None, None]
-    share = torch.where(dice.axes(cells)[1] > fifth_head, *_SHARES_OF_CELLS) * (total > 0)
-    drawn = (dice.uniform(0, 1, (1, cells, cells)) < share) & batch.field[..., ::step, ::step]
-    rows = drawn.flatten().nonzero()[:, 0]
-    given, wanted = (t.flatten(0, 2).index_select(0, rows).float() for t in (features.movedim(1, -1), bone / usual))
-    wanted = wanted.tanh()
-    with torch.no_grad():
-        gram = given.T @ given
-        ridge = torch.eye(len(gram), device=gram.device) * (1e-4 * gram.diagonal().mean() + 1e-6)
-        best = torch.linalg.solve(gram + ridge, given.T @ wanted)
-    return (given @ best - wanted).square().sum() / wanted.square().sum().clamp(min=1)
+    return {"heat": weights.heat * heat, "number": weights.number * number, "course": weights.course * course}
 
 
 def _heat_loss(net: UNet, maps: Tensor, unseen: Tensor, batch: Batch) -> Tensor:

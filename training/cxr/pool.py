@@ -33,7 +33,7 @@ class Pool:
     """Coordinates are (x, y) from -1 to 1 across the square."""
 
     images: Tensor
-    """(n, 1, side, side) from 0 to 1, or the layers of projections."""
+    """(n, 1, side, side) from 0 to 1, or the three layers of projections."""
     extent: Tensor
     """(n, 2): how far from the middle the image reaches."""
     keypoints: Tensor

@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from training.cxr.dice import Dice
 from training.cxr.pool import Pool
-from training.cxr.slabs import RIB_SETS
 
 _ELASTIC_CELLS = 5
 
@@ -46,8 +45,6 @@ class Batch:
     keypoints: Tensor
     curves: Tensor
     mirrored: Tensor
-    rib_sets: Tensor
-    """(batch, set, size, size): the bone of each set of ribs in a projection, and 0 in a radiograph."""
 
     def shows(self, points: Tensor) -> Tensor:
         """Whether each point, (batch, ..., 2), lies in the field."""
@@ -95,8 +92,7 @@ def warp(pool: Pool, size: int, settings: Augmentation, dice: Dice) -> Batch:
     extent = pool.extent[chosen, None, None]
     on_image = (grid[..., 0].abs() < extent[..., 0]) & (grid[..., 1].abs() < extent[..., 1])
     field = on_image[:, None] & _collimator(x, y, cut[..., None, None], dice)
-    rib_sets = images[:, 1:-1] if images.shape[1] > 1 else images.new_zeros(dice.batch, RIB_SETS, size, size)
-    return Batch(images, field, to_square(keypoints), to_square(curves), mirrored, rib_sets)
+    return Batch(images, field, to_square(keypoints), to_square(curves), mirrored)
 
 
 def _build(dice: Dice) -> Tensor:
