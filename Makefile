@@ -1,6 +1,8 @@
 PYTHON ?= python3
-TORCH ?= torch==2.13.0
+# Slicer 5.12 embeds Python 3.12. The variable lets pyenv find that version when another is selected.
+SLICER_PYTHON ?= PYENV_VERSION=3.12 python3.12
 BIN := .venv/bin
+SLICER_BIN := .venv-slicer/bin
 # What Qt and Slicer's views need to draw without a screen.
 DEBIAN_PACKAGES := libosmesa6 libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 fonts-dejavu-core
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -13,22 +15,29 @@ demo: .venv/installed
 	$(BIN)/riblabel cxr demo/data/chest_radiograph.dcm -o demo/cxr --overwrite
 	@echo "The pictures are $(CURDIR)/demo/ct/overview.png and $(CURDIR)/demo/cxr/overview.png"
 
-test: .venv/installed-test system-packages
+# mypy checks against Slicer's Python and libraries, the oldest that the code must run on.
+test: .venv/installed-test .venv-slicer/installed system-packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/pytest
+	$(SLICER_BIN)/mypy
+	$(BIN)/pytest -m "not slicer"
+	$(SLICER_BIN)/pytest -m slicer
 
-bench: .venv/installed-test system-packages
-	$(BIN)/python -m Testing.benchmarks.speed
+bench: .venv-slicer/installed system-packages
+	$(SLICER_BIN)/python -m Testing.benchmarks.speed
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable .
+	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
 .venv/installed-test: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable ".[test]"
+	touch $@
+
+.venv-slicer/installed: pyproject.toml Testing/slicer-requirements.txt
+	$(SLICER_PYTHON) -m venv .venv-slicer
+	$(SLICER_BIN)/python -m pip install --quiet --editable ".[test]" --requirement Testing/slicer-requirements.txt
 	touch $@
 
 system-packages:

@@ -1,4 +1,5 @@
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,17 @@ from Testing import demo_data
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+
+NEED_SLICER = [
+    Path(__file__).parent / name
+    for name in ("slicer_modules", "inputs/test_slicer_geometry.py", "tools/test_export.py", "tools/test_markups.py")
+]
+collect_ignore = [] if find_spec("slicer") else NEED_SLICER
+
+
+def pytest_itemcollected(item):
+    if any(map(item.path.is_relative_to, NEED_SLICER)):
+        item.add_marker("slicer")
 
 
 @pytest.fixture(scope="session")

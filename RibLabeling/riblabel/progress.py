@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-Progress = Callable[[float, str], None]
+type Progress = Callable[[float, str], None]
 """Called with the fraction done and the step's name. It stops the work by raising ``Cancelled``."""
 
 

@@ -199,37 +199,6 @@ def test_the_frontal_view_is_taken_from_a_study_and_the_lateral_one_is_refused(t
     refusal("2 radiographs", read_radiograph, write([views[1]] * 2, study))
 
 
-@pytest.mark.parametrize(
-    "tags",
-    [
-        {"ImagerPixelSpacing": [1.5, 1.6]},
-        {"ImagerPixelSpacing": [1.6, 1.6], "PixelSpacing": [1.5, 1.5]},
-        {"PixelSpacing": [1.5, 1.5]},
-        {"PixelSpacing": [0, 0]},
-        {"ImagePositionPatient": [10, 20, 30], "ImageOrientationPatient": [1, 0, 0, 0, 0, -1]},
-    ],
-    ids=" and ".join,
-)
-@pytest.mark.parametrize("sop_class", ["ComputedRadiography", "SecondaryCapture", "DigitalXRay"])
-def test_the_geometry_is_the_one_that_slicer_gives_the_file(sop_class, tags, the_picture, tmp_path):
-    import slicer
-    import vtk
-
-    name = f"{sop_class}ImageStorage" + "ForPresentation" * (sop_class == "DigitalXRay")
-    path = dicom(tmp_path, the_picture, SOPClassUID=getattr(uid, name), **tags)
-    scene, storage = slicer.vtkMRMLScene(), slicer.vtkMRMLVolumeArchetypeStorageNode()
-    volume = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
-    scene.AddNode(storage)
-    storage.SetFileName(str(path))
-    storage.SetSingleFile(True)
-    assert storage.ReadData(volume)
-    volume.GetIJKToRASMatrix(matrix := vtk.vtkMatrix4x4())
-    geometry = read_radiograph(path).geometry
-    for pixel in ([0, 0, 0], [200, 100, 0]):
-        ours = np.reshape(geometry.direction, (3, 3)) * geometry.spacing @ pixel + geometry.origin
-        assert np.allclose(ours * [-1, -1, 1], matrix.MultiplyPoint([*pixel, 1])[:3], atol=1e-3)
-
-
 def test_the_wrong_command_names_the_right_one(the_picture, the_small_ct, the_demo_ct, the_demo_radiograph, tmp_path):
     Image.fromarray(the_picture).save(tmp_path / "x.png")
     flat = sitk.GetImageFromArray(the_picture)

@@ -16,8 +16,8 @@ from training.ct.augment import Augmentation, augment
 from training.ct.case import Case
 from training.ct.variant import PLACES, Variant
 
-Source = Callable[[np.random.Generator], Case]
-Batch = tuple[list[Tensor], Tensor, Tensor]
+type Source = Callable[[np.random.Generator], Case]
+type Batch = tuple[list[Tensor], Tensor, Tensor]
 """One batch of patches for each level, the rib name of each output voxel, and the coarse cells' courses."""
 _FIRST_VARIANTS = 16
 

@@ -112,7 +112,7 @@ def taper(hu: Volume, line: Line, rng: np.random.Generator, tissue_hu: float = 4
     """A true stump is no sawn-off rib: it is thin, pointed, and often runs more level."""
     if len(line.points) > _JOINT_MM + 5:
         along, neck, tip = np.arange(len(line.points)), rng.uniform(0.55, 1), rng.uniform(0.4, 0.8)
-        widths = np.interp(along, [0, _JOINT_MM, along[-5], along[-1]], [1, neck, tip, 0.6 * tip])
+        widths = np.interp(along, [0, _JOINT_MM, len(along) - 5, len(along) - 1], [1, neck, tip, 0.6 * tip])
         slant = np.outer(along, rng.normal((0, 0, 0.1), (0, 0.15, 0.15)))
         _narrow(hu, line, widths, line.points + slant, tissue_hu)
 

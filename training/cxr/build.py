@@ -13,7 +13,7 @@ _WAVES = 3
 _APEX_MM = 90.0
 _FIRST_SPACE_MM = 10.0
 
-Wave = tuple[float, ...]
+type Wave = tuple[float, ...]
 """An amplitude, radians a millimetre in height and in depth, and a phase."""
 
 

@@ -17,7 +17,7 @@ from torch.nn import functional
 from riblabel import curves
 from training.cxr.slabs import RIB_SETS, VOXEL_MM, Slabs, set_of
 
-Cage = dict[tuple[str, float], NDArray]
+type Cage = dict[tuple[str, float], NDArray]
 """Landmarks by a rib's label and the place along it."""
 
 _LAST_RIB = 10

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -25,8 +24,6 @@ from training.cxr.view_trainer import train_view
 from training.cxr.warp import Augmentation
 from training.loop import Optimisation, fit
 from training.running import recipe_tables
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Recipe:
             )
 
 
-def split(items: Sequence[Item], shares: Sequence[float], seed: int = 0) -> list[list[Item]]:
+def split[Item](items: Sequence[Item], shares: Sequence[float], seed: int = 0) -> list[list[Item]]:
     """Random parts that do not overlap, in these proportions."""
     order = np.random.default_rng(seed).permutation(len(items))
     cuts = np.rint(np.cumsum(shares)[:-1] / np.sum(shares) * len(items)).astype(int)

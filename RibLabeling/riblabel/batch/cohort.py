@@ -21,7 +21,7 @@ from riblabel.io.atomic import DRAFT_PREFIX
 from riblabel.io.export import check_free, writing
 from riblabel.progress import Progress, silent
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def run_batch(

@@ -17,7 +17,7 @@ from riblabel.io.results import MARKUPS, RIBS
 from riblabel.revision import is_corrected
 from riblabel.ribs import SIDES, RibSet
 
-Status = Literal["done", "corrected", "failed", "pending"]
+type Status = Literal["done", "corrected", "failed", "pending"]
 
 # A Dask worker may run several jobs on threads; they share one model, and each uses every core.
 _ONE_AT_A_TIME = threading.Lock()

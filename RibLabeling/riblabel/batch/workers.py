@@ -17,7 +17,7 @@ from typing import Any
 from riblabel.batch.job import Job, Outcome
 from riblabel.errors import InputError
 
-Work = Callable[[Job], Outcome]
+type Work = Callable[[Job], Outcome]
 _CRASHED = "The worker stopped again and again on this case, perhaps for lack of memory; run it alone to see more."
 _TRIES = 2
 _CONNECT_SECONDS = 10

@@ -14,7 +14,7 @@ from riblabel.errors import InputError
 from riblabel.revision import anchor_of
 from riblabel.ribs import Rib, RibSet
 
-Region = Literal["posterior", "lateral", "anterior"]
+type Region = Literal["posterior", "lateral", "anterior"]
 
 REACH_MM = 15.0
 _AS_NEAR_WITHIN_MM = 2.0

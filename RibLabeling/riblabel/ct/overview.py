@@ -22,7 +22,7 @@ _MARGIN_MM = 35
 _TITLE_HEIGHT = 30
 _AXIS_AHEAD_OF_HEADS_MM = 30
 
-Projection = Callable[[NDArray], NDArray]
+type Projection = Callable[[NDArray], NDArray]
 
 
 def render_overview(image: sitk.Image | Volume, ribs: RibSet) -> Image.Image:

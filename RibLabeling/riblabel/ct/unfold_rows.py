@@ -5,7 +5,7 @@ from __future__ import annotations
 from riblabel.levels import Levels
 from riblabel.ribs import Rib, RibSet, Side
 
-Row = dict[Side, Rib]
+type Row = dict[Side, Rib]
 _LEVEL_WITHIN_MM = 12.0
 
 

@@ -12,7 +12,7 @@ _CLIPPED_PERCENT = 0.5
 _FLAT = 0.004
 """A row or column is border if it varies by less than this share of the image's range."""
 
-Box = tuple[int, int, int, int]
+type Box = tuple[int, int, int, int]
 """Left, top, right and bottom pixel edges."""
 
 

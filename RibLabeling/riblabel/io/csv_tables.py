@@ -15,7 +15,7 @@ from riblabel.errors import InputError
 from riblabel.io.atomic import replacing
 from riblabel.io.refusals import reading
 
-Cell = str | float | bool | None
+type Cell = str | float | bool | None
 _DELIMITERS = ("\t", ";", ",", "|")
 _LARGEST_BYTES = 2**26
 # What spreadsheets write. A short list has too few letters to tell more code pages apart.

@@ -10,7 +10,7 @@ from typing import Literal
 from riblabel.errors import InputError
 from riblabel.io import refusals
 
-Format = Literal["DICOM", "NIfTI", "NRRD", "MetaImage", "picture"]
+type Format = Literal["DICOM", "NIfTI", "NRRD", "MetaImage", "picture"]
 
 _SIGNATURES: dict[bytes, Format] = {
     b"PK\x03\x04": "DICOM",

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +24,7 @@ from riblabel.io.placement import orientation_code
 from riblabel.io.voxels import StoredScan
 
 # By the header's length: each field's type, and its offset in bytes.
-_LAYOUTS = {
+_LAYOUTS: dict[int, Any] = {
     348: {
         "dim": ("8i2", 40),
         "datatype": ("i2", 70),
@@ -78,7 +78,7 @@ def read_header(path: Path) -> Header:
     for length, layout in _LAYOUTS.items():
         for order in "<>":
             if np.frombuffer(start, f"{order}i4", 1)[0] == length:
-                return Header(np.frombuffer(start, np.dtype(layout).newbyteorder(order), 1)[0], order)  # type: ignore[call-overload,arg-type]
+                return Header(np.frombuffer(start, np.dtype(layout).newbyteorder(order), 1)[0], order)
     raise InputError(f"{path} is not a NIfTI image, or its header is damaged; unpack it or export the scan again.")
 
 

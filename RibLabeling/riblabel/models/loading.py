@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from torch import nn
 
@@ -15,10 +15,8 @@ from riblabel.errors import InputError
 from riblabel.models.files import shipped_path
 from riblabel.ribs import Modality
 
-Loaded = TypeVar("Loaded")
 
-
-def load_once(
+def load_once[Loaded](
     load: Callable[[Path, str | None], Loaded],
     path: str | os.PathLike[str] | None,
     modality: Modality,

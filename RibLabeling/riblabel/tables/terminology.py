@@ -7,7 +7,7 @@ from riblabel.ribs import Rib, RibSet
 CONTEXT = "RibLabeling ribs"
 """The name under which Slicer knows ``ribs.term.json``, which lies beside this file."""
 
-Code = tuple[str, str]
+type Code = tuple[str, str]
 CATEGORY: Code = ("123037004", "Anatomical Structure")
 SIDE_CODES: dict[str, Code] = {"left": ("7771000", "Left"), "right": ("24028007", "Right")}
 RIB_CODES: dict[int | None, Code] = {
