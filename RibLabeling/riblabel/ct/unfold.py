@@ -113,7 +113,7 @@ class UnfoldedCage:
     def window_hu(self) -> tuple[float, float]:
         """A width and level that show faint bone well and leave dense bone unsaturated."""
         hu = self.hu()
-        white = float(np.clip(np.percentile(np.append(hu[hu > _BONE_HU], 0), 99), *_WHITE_HU))
+        white = float(np.clip(np.percentile(np.append(hu[hu > _BONE_HU], np.float64(0)), 99), *_WHITE_HU))
         return white - _BLACK_HU, (white + _BLACK_HU) / 2
 
     def picture(self, angle_deg: float = 0.0, window_hu: tuple[float, float] | None = None) -> Image.Image:
