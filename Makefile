@@ -23,8 +23,8 @@ test: .venv/installed-test .venv-slicer/installed system-packages
 	$(BIN)/pytest -m "not slicer"
 	$(SLICER_BIN)/pytest -m slicer
 
-bench: .venv-slicer/installed system-packages
-	$(SLICER_BIN)/python -m Testing.benchmarks.speed
+bench: .venv/installed-test .venv-slicer/installed system-packages
+	$(BIN)/python -m Testing.benchmarks.speed $(SLICER_BIN)/python
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

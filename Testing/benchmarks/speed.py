@@ -11,7 +11,6 @@ import numpy as np
 import SimpleITK as sitk
 
 import riblabel
-from riblabel import edits
 from riblabel.io.radiograph import read_radiograph
 from riblabel.io.scan import read_scan
 from Testing import demo_data
@@ -70,26 +69,6 @@ def whole_body(chest):
     return body
 
 
-def in_slicer(path, folder, baseline, in_memory):
-    from Testing.slicer_standin import application
-
-    application.install()
-    application.start_scene(folder)
-    from RibLabeling import RibLabelingLogic
-
-    volume, logic = application.load_volume(path), RibLabelingLogic()
-    click = seconds(lambda: logic.extract(volume).wait(), before=logic.forget_image)
-    row("A second click in Slicer, voxels sent anew", click, f"{baseline / click:.0f} x", "55 x")
-    result = logic.results.of(volume)
-    point = result.ribs["L6"].points[100]
-    trace = seconds(lambda: logic.trace(volume, point).wait(), before=lambda: result.edit(edits.delete, "L6"))
-    cage, angles = logic.unfold(volume), iter(range(5, 360, 5))
-    turn = seconds(lambda: cage.picture(next(angles)))
-    logic.close()
-    for work, time_s in (("Tracing from a click in Slicer", trace), ("Turning the unfolded view", turn)):
-        row(work, time_s, f"{time_s / in_memory:.2f} of `extract_ribs`", "0.1")
-
-
 def on_radiograph(path, in_memory):
     full = read_radiograph(path).pixels
     image = sitk.BinShrink(sitk.GetImageFromArray((full * 65535).astype(np.uint16)), [5, 5])
@@ -116,7 +95,7 @@ def on_chest(name, chest, path, patch_s, output):
     return baseline, whole, in_memory
 
 
-def main(folder):
+def main(folder, slicer_python):
     demo, output = demo_data.fetch(), ("-o", folder / "result", "--overwrite")
     chest, path = with_slices(read_scan(demo / "chest_ct.nii.gz").image, 140), folder / "chest.nii.gz"
     print(f"{os.cpu_count()} cores\n\n| Work | Time | Ratio | Target |\n|---|---|---|---|")
@@ -125,7 +104,8 @@ def main(folder):
     large.SetSpacing([1.2 * spacing for spacing in chest.GetSpacing()])
     on_chest("Large chest", large, folder / "large.nii.gz", patch_s, output)
     baseline, whole, in_memory = on_chest("Small chest", chest, path, patch_s, output)
-    in_slicer(path, folder, baseline, in_memory)
+    in_slicer = ["-m", "Testing.benchmarks.speed_in_slicer", path, folder, str(baseline), str(in_memory)]
+    subprocess.run([slicer_python, *in_slicer], check=True)
 
     dicom, memory = command(
         "ct", dicom_files.write(dicom_files.ct_slices(with_slices(chest, 700)), folder / "dicom"), *output
@@ -152,4 +132,4 @@ def main(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), sys.argv[1])
