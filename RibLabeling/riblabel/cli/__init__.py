@@ -69,11 +69,19 @@ def launch() -> NoReturn:
     gc.disable()
     # The reader takes the interpreter's lock back after every block, and would wait 5 ms each time.
     sys.setswitchinterval(1e-4)
+    if sys.version_info >= (3, 15):
+        sys.set_lazy_imports_filter(_only_for_compiling)
+        sys.set_lazy_imports("all")
     status = main()
     sys.stdout.flush()
     sys.stderr.flush()
     # Every file is closed by now; unloading torch would only keep the user waiting.
     os._exit(status)
+
+
+def _only_for_compiling(importer: str, module: str, names: tuple[str, ...] | None) -> bool:
+    """Torch's rules for tensors without data take a fifth of its import. Deferring more breaks its import cycles."""
+    return importer == module == "torch" and names == ("_meta_registrations",)
 
 
 def _silence_libraries() -> None:
