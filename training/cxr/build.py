@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from training.cxr.slabs import RIB_SETS, Slabs, set_of
+from training.cxr.slabs import RIB_SETS, Slabs
 
 _WAVES = 3
 _APEX_MM = 90.0
@@ -82,13 +82,11 @@ class Build:
         above = level + fall * (middle - depth) - (height + shift) - self.first_gap / 2
         return height + shift + self.first_gap * (1 + np.tanh(above / _FIRST_SPACE_MM)) / 2
 
-    def centerline(self, label: str, line: NDArray) -> NDArray:
-        """Where a rib's centerline, as in ``Slabs``, lies in the new chest."""
-        (across, scanned, depth), ribs = line.T, self.of_ribs(set_of(label))
+    def height(self, scanned: NDArray, depth: NDArray) -> NDArray:
         height = scanned
         for _ in range(16):
-            height = height + scanned - ribs.scanned_height(height, depth)
-        return np.column_stack([across, height, depth])
+            height = height + scanned - self.scanned_height(height, depth)
+        return height
 
 
 def _sum_of(waves: tuple[Wave, ...], height: NDArray, depth: NDArray) -> NDArray:
