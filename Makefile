@@ -7,7 +7,7 @@ SLICER_BIN := .venv-slicer/bin
 DEBIAN_PACKAGES := libosmesa6 libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 fonts-dejavu-core
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test bench system-packages
+.PHONY: demo test test-latest test-in-slicer bench system-packages
 
 demo: .venv/installed
 	$(BIN)/python -m Testing.demo_data
@@ -15,12 +15,17 @@ demo: .venv/installed
 	$(BIN)/riblabel cxr demo/data/chest_radiograph.dcm -o demo/cxr --overwrite
 	@echo "The pictures are $(CURDIR)/demo/ct/overview.png and $(CURDIR)/demo/cxr/overview.png"
 
-# mypy checks against Slicer's Python and libraries, the oldest that the code must run on.
 test: .venv/installed-test .venv-slicer/installed system-packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(SLICER_BIN)/mypy
+	$(MAKE) --jobs=2 test-latest test-in-slicer
+
+test-latest: .venv/installed-test
 	$(BIN)/pytest -m "not slicer"
+
+# Types are checked against Slicer's libraries, the oldest that are tested. With numpy 2.6's stubs mypy takes minutes.
+test-in-slicer: .venv-slicer/installed system-packages
+	$(SLICER_BIN)/mypy
 	$(SLICER_BIN)/pytest -m slicer
 
 bench: .venv/installed-test .venv-slicer/installed system-packages
