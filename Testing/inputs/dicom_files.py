@@ -129,3 +129,7 @@ def _encode(plane, syntax, path):
 
 def radiograph(pixels, **tags):
     return dataset(uid.DigitalXRayImageStorageForPresentation, "DX", pixels, **tags)
+
+
+def dicom(folder, pixels, **tags):
+    return write([radiograph(np.ascontiguousarray(pixels), **tags)], folder) / "000.dcm"

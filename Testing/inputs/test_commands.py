@@ -16,7 +16,7 @@ from riblabel import Rib, RibSet
 from riblabel.cli import main
 from riblabel.cli.report import progress_bar, summary
 from riblabel.io.results import FILES
-from Testing.inputs.dicom_files import SECRETS, ct_slices, radiograph, write
+from Testing.inputs.dicom_files import SECRETS, ct_slices, dicom, write
 
 
 def run(*arguments, python=()):
@@ -47,7 +47,7 @@ def test_a_dicom_study_becomes_three_files_and_a_summary_without_identifiers(the
 
 @pytest.mark.filterwarnings("error::UserWarning:pydicom")
 def test_a_header_that_pydicom_would_quote_reaches_no_log(the_picture, tmp_path, capfd, caplog):
-    path = write([radiograph(the_picture, SpecificCharacterSet="ISO_IR 100")], tmp_path) / "000.dcm"
+    path = dicom(tmp_path, the_picture, SpecificCharacterSet="ISO_IR 100")
     path.write_bytes(path.read_bytes().replace(b"ISO_IR 100", b"Quixote 10"))
     with caplog.at_level(logging.DEBUG):
         assert main(["cxr", str(path), "-o", str(tmp_path / "out"), "--spacing", "1.6"]) == 0

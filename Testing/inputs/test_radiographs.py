@@ -12,7 +12,7 @@ from riblabel.io.radiograph import read_radiograph
 from riblabel.io.scan import read_scan
 from Testing.inputs import dicom_files
 from Testing.inputs.checks import refusal
-from Testing.inputs.dicom_files import ct_slices, radiograph, write
+from Testing.inputs.dicom_files import ct_slices, dicom, radiograph, write
 
 # How a conventional picture is stored under each EXIF orientation and each DICOM PatientOrientation.
 STORED_AS = {
@@ -25,10 +25,6 @@ STORED_AS = {
     (7, "HR"): lambda pixels: np.rot90(pixels, 2).T,
     (8, "HL"): lambda pixels: np.rot90(pixels, -1),
 }
-
-
-def dicom(folder, pixels, **tags):
-    return write([radiograph(np.ascontiguousarray(pixels), **tags)], folder) / "000.dcm"
 
 
 def assert_shows(read, picture, tolerance=1e-4):

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 import riblabel
 from Testing.inputs.checks import index_to_lps, moved, refusal, rotation, voxels
-from Testing.inputs.dicom_files import another_instance, ct_slices, enhanced, radiograph, write
+from Testing.inputs.dicom_files import another_instance, ct_slices, dicom, enhanced, write
 
 
 @pytest.fixture(scope="module")
@@ -101,7 +101,7 @@ def test_a_mirrored_negative_and_a_turned_picture_give_the_clean_radiograph_s_ri
     clean = riblabel.label_radiograph(sitk.GetImageFromArray(the_picture))
     last = the_picture.shape[1] - 1
     tags = {"PatientOrientation": ["R", "F"], "PhotometricInterpretation": "MONOCHROME1"}
-    mirrored = riblabel.label_radiograph(write([radiograph(255 - the_picture[:, ::-1], **tags)], tmp_path) / "000.dcm")
+    mirrored = riblabel.label_radiograph(dicom(tmp_path, 255 - the_picture[:, ::-1], **tags))
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
     Image.fromarray(np.rot90(the_picture)).save(tmp_path / "turned.png", exif=exif)

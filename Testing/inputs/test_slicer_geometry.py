@@ -5,7 +5,7 @@ import vtk
 from pydicom import uid
 
 from riblabel.io.radiograph import read_radiograph
-from Testing.inputs.dicom_files import radiograph, write
+from Testing.inputs.dicom_files import dicom
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from Testing.inputs.dicom_files import radiograph, write
 @pytest.mark.parametrize("sop_class", ["ComputedRadiography", "SecondaryCapture", "DigitalXRay"])
 def test_the_geometry_is_the_one_that_slicer_gives_the_file(sop_class, tags, the_picture, tmp_path):
     name = f"{sop_class}ImageStorage" + "ForPresentation" * (sop_class == "DigitalXRay")
-    path = write([radiograph(the_picture, SOPClassUID=getattr(uid, name), **tags)], tmp_path) / "000.dcm"
+    path = dicom(tmp_path, the_picture, SOPClassUID=getattr(uid, name), **tags)
     scene, storage = slicer.vtkMRMLScene(), slicer.vtkMRMLVolumeArchetypeStorageNode()
     volume = scene.AddNewNodeByClass("vtkMRMLScalarVolumeNode")
     scene.AddNode(storage)
