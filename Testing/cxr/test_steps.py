@@ -8,14 +8,12 @@ import torch
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from riblabel.cxr.drawing import draw_chest
 from riblabel.cxr.hypotheses import find_hypotheses
-from riblabel.cxr.landmarks import LABELS, control_points, keypoint_of, moved, posterior_part
+from riblabel.cxr.landmarks import LABELS, keypoint_of, moved, posterior_part
 from riblabel.cxr.metrics import keypoints, report, score
 from riblabel.cxr.model import load_model
 from riblabel.cxr.phantom import make_phantom
 from riblabel.cxr.preprocess import content_box, frame
-from riblabel.cxr.rules import miscounted
 from riblabel.cxr.solve import place
 from riblabel.cxr.unet import NetConfig, UNet
 from riblabel.models.loading import fold_batch_norm
@@ -105,23 +103,6 @@ def test_a_side_that_doubles_a_rib_is_counted_like_the_other(some_keypoints):
     heat = np.stack([bell(point) for point in some_keypoints])
     heat[3:8] = 0.3 * heat[3:8] + 0.7 * heat[2:7]
     assert placed(heat).refined == pytest.approx(some_keypoints, abs=0.1)
-
-
-@pytest.mark.parametrize(
-    ("left", "suspects"),
-    [
-        ([2, 3, 4, 5, 6, 7, 8, 9], []),
-        ([2, 3, 4, 5, 6, 7, 9, 10], ["L8", "L9"]),
-        ([2, 3, 4, 5, 6, 7, 8, 8], ["L9"]),
-        ([3, 4, 5, 6, 7, 8, 9, 10], ["L5", "L9", "R5", "R9"]),
-        ([2, 2, 3, 4, 5, 6, 7, 8], ["L3", "L9", "R9"]),
-    ],
-)
-def test_ribs_below_a_doubled_or_skipped_one_are_suspect(left, suspects):
-    lines = {rib.label: control_points(rib.points) for rib in draw_chest(0)[1]}
-    flagged = miscounted(np.array([lines[f"L{number}"] for number in left] + [lines[label] for label in LABELS[8:]]))
-    assert all(flagged[LABELS.index(label)] for label in suspects)
-    assert flagged.any() == bool(suspects)
 
 
 def test_folding_the_normalisation_leaves_the_heat_maps_as_they_were():

@@ -11,7 +11,7 @@ from riblabel.control_points import from_control_points, nearest_on_line
 from riblabel.cxr.centerlines import trace_courses
 from riblabel.cxr.landmarks import LABELS, keypoint_of
 from riblabel.cxr.look import Look
-from riblabel.cxr.rules import miscounted
+from riblabel.cxr.miscounts import miscounts
 from riblabel.cxr.solve import Placement
 from riblabel.ribs import Rib
 
@@ -26,7 +26,6 @@ _FIRST_RIB_MM = 15.0
 """How far the first rib reaches above the key point of the second."""
 _CONFIDENCE_REACH_MM = np.array([20.0, 11.0])
 _INFERRED_NOTE = "Placed from its neighbours; the rib itself was not seen clearly."
-_UNEVEN_NOTE = "The ribs down to here are unevenly spaced or not level with the other side; the number may be one off."
 
 
 def assemble(
@@ -35,7 +34,7 @@ def assemble(
     """The ribs, and for each other label why it has none."""
     seeds, mm = np.nan_to_num(placement.refined), placement.mm_per_pixel
     courses = trace_courses(look, seeds, mm)
-    suspect = miscounted(np.where(look.frame.shows(placement.refined)[:, None, None], courses.controls, np.nan))
+    causes = miscounts(np.where(look.frame.shows(placement.refined)[:, None, None], courses.controls, np.nan))
     ribs, absent = [], {}
     for index, label in enumerate(LABELS):
         number, seed = int(label[1:]), seeds[index]
@@ -60,17 +59,17 @@ def assemble(
         share = look.share_near(index, keypoint, _CONFIDENCE_REACH_MM / mm)
         confidence = 1.0 if is_fixed else min(float(courses.certainty[index]), share, 1.0)
         inferred |= bool(off_rib) and not is_fixed
-        uneven = suspect[index] and not is_fixed
+        miscount = "" if is_fixed else causes[index]
         ribs.append(
             Rib(
                 label,
                 to_stored(line[first : last + 1]),
-                min(confidence, UNSURE) if inferred or uneven else confidence,
+                min(confidence, UNSURE) if inferred or miscount else confidence,
                 to_stored(keypoint),
                 inferred=inferred,
                 head_in_view=bool(first == 0),
                 cut=len(shown) < len(line),
-                notes=(_INFERRED_NOTE,) * inferred + (_UNEVEN_NOTE,) * bool(uneven),
+                notes=(_INFERRED_NOTE,) * inferred + (miscount,) * bool(miscount),
                 edited=is_fixed,
             )
         )

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from riblabel.cxr.assemble import UNSURE, assemble, top_is_missing
 from riblabel.cxr.landmarks import LABELS
 from riblabel.cxr.look import look_at
+from riblabel.cxr.miscounts import miscount_warnings
 from riblabel.cxr.model import load_model
 from riblabel.cxr.solve import Placement, place
 from riblabel.cxr.upright import put_right
@@ -79,7 +80,12 @@ def label_radiograph(
         "inverted": view.inverted,
         "steps": _steps(placement, to_stored, absent),
     }
-    warnings = (*radiograph.warnings, *view.warnings, *_doubts(absent, placement.exact, topless))
+    warnings = (
+        *radiograph.warnings,
+        *view.warnings,
+        *miscount_warnings(ribs),
+        *_doubts(absent, placement.exact, topless),
+    )
     progress(1, "Done")
     return RibSet("CXR", tuple(ribs), warnings, "model", absent, radiograph.geometry, trained.name, details)
 

@@ -1,4 +1,4 @@
-"""What holds in every rib cage: ribs lie in order, leave the spine in level pairs, and are evenly spaced there.
+"""What holds in every rib cage: ribs lie in order and leave the spine in level pairs, a bounded way apart.
 
 The CRF sees only key points, where the two sides may differ by most of a rib. These rules also see the ribs' heads.
 """
@@ -24,13 +24,6 @@ _WIDEST_GAPS_MM = (29, 33, 35, 37, 39, 41, 43)
 _LEVEL_SIGMA_MM = 7.0
 _MOST_LEVEL_ENERGY = 4.0
 _UNKNOWN_LEVEL_ENERGY = 1.0
-
-_UNLEVEL_GAPS = 0.6
-_FIRST_GAP_RATIOS = (0.58, 1.15)
-"""The gap below rib 2 over the next, both sides together. Upright projections of the training CTs stay within these.
-A narrower gap is a strong forward lean or one rib counted twice, and a wider one is apt to hold a faint third rib."""
-_GAP_RATIOS = (0.58, 1.5)
-"""Any later gap over the next one down."""
 
 
 def heads_of(controls: NDArray) -> NDArray:
@@ -61,31 +54,3 @@ def with_rules(energy: Energy, keypoints_mm: NDArray, heads_mm: NDArray, *, forb
         np.pad(unlevel, refine_state, constant_values=_UNKNOWN_LEVEL_ENERGY),
     ]
     return Energy(energy.unary, np.vstack([energy.pairs, _BELOW, _OPPOSITE]), np.concatenate(tables))
-
-
-def miscounted(controls: NDArray) -> NDArray:
-    """For 16 centerlines (NaN where absent): whether a rib lies at or below a sign of a doubled or skipped one."""
-    sides = controls.reshape(2, _PER_SIDE, -1, 2)
-    gaps = rib_gaps(sides)
-    signs = np.zeros((2, _PER_SIDE), bool)
-    signs[:, 0] = _beyond(gaps[:, 0].sum() / gaps[:, 1].sum(), _FIRST_GAP_RATIOS)
-    signs[:, 2:-1] = _beyond(gaps[:, 1:-1] / gaps[:, 2:], _GAP_RATIOS)
-    left, right = heads_of(sides)
-    down = np.gradient((left + right) / 2, axis=0)
-    unlevel = np.abs(((left - right) * unit(down)).sum(axis=1)) > _UNLEVEL_GAPS * np.linalg.norm(down, axis=1)
-    signs[:, 1:-2] |= unlevel[1:-2] & unlevel[2:-1] & unlevel[3:]
-    return np.logical_or.accumulate(signs, axis=1).ravel()
-
-
-def rib_gaps(sides: NDArray) -> NDArray:
-    """From (side, rib, control point, 2): how far the next rib lies below the inner third of each."""
-    gaps = np.empty((2, _PER_SIDE - 1))
-    for side, outwards in enumerate((1, -1)):
-        x, y = outwards * sides[side, ..., 0], sides[side, ..., 1]
-        for rib in range(_PER_SIDE - 1):
-            gaps[side, rib] = np.mean(np.interp(x[rib, 1:5], x[rib + 1], y[rib + 1]) - y[rib, 1:5])
-    return np.maximum(gaps, 1e-3)
-
-
-def _beyond(values: NDArray, limits: tuple[float, float]) -> NDArray:
-    return (values < limits[0]) | (values > limits[1])

@@ -1,0 +1,57 @@
+"""Doubt about a radiograph's count, and the cause that the user is given."""
+
+import numpy as np
+import pytest
+
+from riblabel import edits
+from riblabel.cxr.drawing import draw_chest
+from riblabel.cxr.landmarks import LABELS, control_points
+from riblabel.cxr.miscounts import CROWDED_APEX, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
+from riblabel.ribs import Rib
+
+NUMBERS = [2, 3, 4, 5, 6, 7, 8, 9]
+LINES = {rib.label: control_points(rib.points) for rib in draw_chest(0)[1]}
+
+
+def causes_of(left, right=NUMBERS):
+    """By label, where the 16 centerlines lie on the drawn ribs with these numbers."""
+    controls = [LINES[f"{side}{number}"] for side, numbers in (("L", left), ("R", right)) for number in numbers]
+    return {label: cause for label, cause in zip(LABELS, miscounts(np.array(controls)), strict=True) if cause}
+
+
+@pytest.mark.parametrize(
+    ("left", "suspects"),
+    [
+        ([2, 3, 4, 5, 6, 7, 8, 9], []),
+        ([2, 3, 4, 5, 6, 7, 9, 10], ["L8", "L9"]),
+        ([2, 3, 4, 5, 6, 7, 8, 8], ["L9"]),
+        ([3, 4, 5, 6, 7, 8, 9, 10], ["L5", "L9", "R5", "R9"]),
+        ([2, 2, 3, 4, 5, 6, 7, 8], ["L3", "L9", "R9"]),
+    ],
+)
+def test_ribs_below_a_doubled_or_skipped_one_are_suspect(left, suspects):
+    flagged = causes_of(left)
+    assert flagged.keys() >= set(suspects)
+    assert bool(flagged) == bool(suspects)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "cause"), [([2, 2, 3, 4, 5, 6, 7, 8], CROWDED_APEX), ([2, 4, 5, 6, 7, 8, 9, 10], WIDE_APEX)]
+)
+def test_a_doubtful_apex_is_named_as_the_cause_for_every_rib(numbers, cause):
+    assert causes_of(numbers, numbers) == dict.fromkeys(LABELS, cause)
+
+
+def test_the_warning_names_the_ribs_below_an_uneven_gap():
+    ribs = [Rib(label, LINES[label], notes=(UNEVEN,) * (label in ("L8", "L9"))) for label in LABELS]
+    (warning,) = miscount_warnings(ribs)
+    assert warning.endswith(": L8, L9.")
+
+
+def test_the_result_warns_of_a_crowded_apex_until_both_sides_are_numbered_by_hand(the_result):
+    assert the_result.warnings.count(CROWDED_APEX) == 1
+    left = edits.shift_side(the_result, "left", 1)
+    assert CROWDED_APEX in left.warnings
+    both = edits.shift_side(left, "right", 1)
+    assert CROWDED_APEX not in both.warnings
+    assert not any(CROWDED_APEX in rib.notes for rib in both)
