@@ -5,11 +5,10 @@ import pytest
 
 from riblabel import edits
 from riblabel.cxr.drawing import draw_chest
-from riblabel.cxr.landmarks import LABELS, control_points
+from riblabel.cxr.landmarks import LABELS, NUMBERS, control_points
 from riblabel.cxr.miscounts import CROWDED_APEX, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
 from riblabel.ribs import Rib
 
-NUMBERS = [2, 3, 4, 5, 6, 7, 8, 9]
 LINES = {rib.label: control_points(rib.points) for rib in draw_chest(0)[1]}
 
 

@@ -30,8 +30,10 @@ def miscounts(controls: NDArray) -> list[str]:
     sides = controls.reshape(2, _PER_SIDE, -1, 2)
     gaps = _gaps(sides)
     first = gaps[:, 0].sum() / gaps[:, 1].sum()
-    if first < _NARROWEST_FIRST_GAP or first > _WIDEST_FIRST_GAP:
-        return [CROWDED_APEX if first < _NARROWEST_FIRST_GAP else WIDE_APEX] * len(LABELS)
+    if first < _NARROWEST_FIRST_GAP:
+        return [CROWDED_APEX] * len(LABELS)
+    if first > _WIDEST_FIRST_GAP:
+        return [WIDE_APEX] * len(LABELS)
     signs = np.zeros((2, _PER_SIDE), bool)
     later = gaps[:, 1:-1] / gaps[:, 2:]
     signs[:, 2:-1] = (later < _NARROWEST_GAP) | (later > _WIDEST_GAP)
