@@ -9,7 +9,7 @@ import torch
 from scipy import ndimage
 
 import riblabel
-from riblabel import Cancelled, InputError, label_radiograph
+from riblabel import Cancelled, InputError, edits, label_radiograph
 from riblabel.control_points import distances_to_line
 from riblabel.cxr.landmarks import LABELS, moved
 from riblabel.cxr.overview import render_overview
@@ -136,6 +136,26 @@ def test_a_point_fixed_on_the_next_rib_renumbers_its_neighbours(the_pixels, the_
     result = label_radiograph(image_of(the_pixels), fixed={"R6": the_result[f"R{6 + step}"].keypoint})
     for number in (5, 6, 7, 8):
         assert distances_to_line(result[f"R{number}"].keypoint[None], the_result[f"R{number + step}"].points)[0] < 6
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_a_doubtful_rib_names_the_number_that_the_network_gives_it(step):
+    image, truth = make_phantom()
+    result = label_radiograph(image, fixed={"R6": truth[f"R{6 + step}"].keypoint})
+    assert result["R6"].notes == ()
+    for number in (5, 7):
+        assert f"The number is unsure; this could be rib {number + step}." in result[f"R{number}"].notes
+    assert not any("could be" in note for note in edits.shift_side(result, "right", step)[f"R{5 + step}"].notes)
+
+
+def test_each_doubtful_rib_in_a_blurred_part_says_why_and_no_sure_rib_has_a_note():
+    image, truth = make_phantom()
+    pixels, row = sitk.GetArrayFromImage(image), int(truth["L7"].keypoint[1])
+    pixels[row:] = ndimage.gaussian_filter(pixels, 12)[row:]
+    result = label_radiograph(image_of(pixels))
+    doubtful = [rib.label for rib in result if rib.doubtful]
+    assert 0 < len(doubtful) < len(result)
+    assert [rib.label for rib in result if rib.notes] == doubtful
 
 
 @pytest.mark.parametrize("fixed", [{"L10": [50, 50]}, {"L5": [-9, 50]}, {"L5": [np.nan, 5]}, {"L5": [1, 2, 3]}])

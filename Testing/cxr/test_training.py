@@ -12,6 +12,7 @@ from riblabel import curves
 from riblabel.control_points import distances_to_line
 from riblabel.ct.volume import Volume
 from riblabel.cxr.landmarks import moved
+from riblabel.cxr.miscounts import UNEVEN
 from riblabel.cxr.model import Model
 from riblabel.cxr.phantom import make_phantom
 from riblabel.ribs import Rib, RibSet
@@ -250,6 +251,16 @@ def test_self_labelling_keeps_only_the_ribs_that_the_copies_agree_on():
     assert wrong_labels(consensus([truth] * 4 + [odd]), truth) == []
     assert consensus([truth] * 3 + [odd] * 2).labels == truth.labels[1:]
     assert len(consensus([truth] * 3 + [moved(truth, lambda points: points + 20)] * 2)) == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "kept"),
+    [({"inferred": True}, False), ({"notes": (UNEVEN,)}, False), ({"notes": ("Unsure.",), "confidence": 0.6}, True)],
+)
+def test_self_labelling_drops_inferred_and_miscounted_ribs_and_keeps_merely_unsure_ones(change, kept):
+    truth = make_phantom()[1]
+    marked = replace(truth, ribs=(replace(truth["L2"], **change), *truth.ribs[1:]))
+    assert ("L2" in consensus([marked] * 5)) == kept
 
 
 def test_a_rib_that_the_crop_removes_counts_against_all_sixteen_only():

@@ -12,6 +12,7 @@ from riblabel.cxr.assemble import assemble, top_is_missing
 from riblabel.cxr.landmarks import LABELS, control_points, keypoint_of
 from riblabel.cxr.look import look_at
 from riblabel.cxr.metrics import pixel_size_mm
+from riblabel.cxr.miscounts import miscount_warnings
 from riblabel.cxr.model import Model
 from riblabel.cxr.solve import place
 from riblabel.ribs import Rib, RibSet
@@ -48,7 +49,7 @@ def consensus(results: Sequence[RibSet]) -> RibSet:
     kept = []
     for label in LABELS:
         found = [result[label] for result in results if label in result]
-        found = [rib for rib in found if not rib.notes and not rib.cut]
+        found = [rib for rib in found if not (rib.inferred or rib.cut or miscount_warnings([rib]))]
         if len(found) < _FEWEST_AGREEING:
             continue
         points = np.array([rib.keypoint for rib in found])

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from riblabel.control_points import from_control_points, nearest_on_line
-from riblabel.cxr.centerlines import trace_courses
+from riblabel.cxr.centerlines import Courses, trace_courses
 from riblabel.cxr.landmarks import LABELS, keypoint_of
 from riblabel.cxr.look import Look
 from riblabel.cxr.miscounts import miscounts
 from riblabel.cxr.solve import Placement
-from riblabel.ribs import Rib
+from riblabel.ribs import DOUBTFUL_BELOW, Rib
 
 UNSURE = 0.45
 """The highest confidence of a rib that was placed from its neighbours, or whose count cannot be trusted."""
@@ -26,6 +26,7 @@ _FIRST_RIB_MM = 15.0
 """How far the first rib reaches above the key point of the second."""
 _CONFIDENCE_REACH_MM = np.array([20.0, 11.0])
 _INFERRED_NOTE = "Placed from its neighbours; the rib itself was not seen clearly."
+_PLACE_NOTE = "The point's place is unsure; check that it lies on its own rib."
 
 
 def assemble(
@@ -60,6 +61,7 @@ def assemble(
         confidence = 1.0 if is_fixed else min(float(courses.certainty[index]), share, 1.0)
         inferred |= bool(off_rib) and not is_fixed
         miscount = "" if is_fixed else causes[index]
+        cause = "" if is_fixed else _INFERRED_NOTE if inferred else _hesitation(courses, index, share)
         ribs.append(
             Rib(
                 label,
@@ -69,7 +71,7 @@ def assemble(
                 inferred=inferred,
                 head_in_view=bool(first == 0),
                 cut=len(shown) < len(line),
-                notes=(_INFERRED_NOTE,) * inferred + (miscount,) * bool(miscount),
+                notes=tuple(filter(None, (cause, miscount))),
                 edited=is_fixed,
             )
         )
@@ -80,6 +82,13 @@ def top_is_missing(look: Look, placement: Placement, absent: Collection[str]) ->
     """Neither side shows a first rib's place. The numbers then rest on the look of the ribs alone, not on a count."""
     seconds = [LABELS.index(label) for label in ("L2", "R2") if label not in absent]
     return not look.frame.shows(placement.refined[seconds] - (0, _FIRST_RIB_MM / placement.mm_per_pixel)).any()
+
+
+def _hesitation(courses: Courses, index: int, share: float) -> str:
+    """Why the network's own confidence makes a rib doubtful, or an empty string."""
+    if courses.certainty[index] < DOUBTFUL_BELOW:
+        return f"The number is unsure; this could be rib {courses.rival[index]}."
+    return _PLACE_NOTE if share < DOUBTFUL_BELOW else ""
 
 
 def _nearest(line: NDArray, point: NDArray) -> NDArray:

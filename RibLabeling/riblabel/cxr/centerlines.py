@@ -28,6 +28,8 @@ class Courses:
     """(rib, control point, 2)"""
     certainty: NDArray
     """The probability of each rib's number, as a mean along it."""
+    rival: NDArray
+    """The likeliest of the other numbers, by the same mean."""
 
 
 def trace_courses(look: Look, seeds: NDArray, mm_per_pixel: float) -> Courses:
@@ -49,7 +51,9 @@ def trace_courses(look: Look, seeds: NDArray, mm_per_pixel: float) -> Courses:
     # Ribs 2 and 3 overlap for part of their way, and a point there belongs to both: their surer halves count.
     along = numbers[_RIBS, :, _OWN - 1]
     clear = shown * (along >= np.median(along, axis=1, keepdims=True) * (_OWN[:, None] <= 3))
-    return Courses(controls, (along * clear).sum(axis=1) / clear.sum(axis=1))
+    means = (numbers * clear[..., None]).sum(axis=1) / clear.sum(axis=1, keepdims=True)
+    others = np.where(np.arange(1, means.shape[1] + 1) == _OWN[:, None], -1, means)
+    return Courses(controls, means[_RIBS, _OWN - 1], others.argmax(axis=1) + 1)
 
 
 def _first_guess(look: Look, seeds: NDArray, mm_per_pixel: float) -> NDArray:
