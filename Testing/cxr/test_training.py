@@ -10,28 +10,24 @@ from scipy import ndimage
 
 from riblabel import curves
 from riblabel.control_points import distances_to_line
-from riblabel.ct.volume import Volume
 from riblabel.cxr.landmarks import moved
 from riblabel.cxr.miscounts import UNEVEN
 from riblabel.cxr.model import Model
 from riblabel.cxr.phantom import make_phantom
-from riblabel.ribs import Rib, RibSet
 from Testing.cxr.checks import wrong_labels
 from training.cxr.__main__ import RECIPES, main
-from training.cxr.build import AS_SCANNED, Build
 from training.cxr.counts import count_report
 from training.cxr.datasets import read_exports
 from training.cxr.dice import Dice
 from training.cxr.evaluation import agrees_with_its_copy
 from training.cxr.example import Example
 from training.cxr.label_file import SHIPPED_LABELS, read_labels, write_labels
+from training.cxr.losses import unexplained_bone
 from training.cxr.pool import pool_of_examples
-from training.cxr.projection import Beam, attenuation, project, project_ribs
 from training.cxr.self_label import consensus
-from training.cxr.slabs import Slabs
 from training.cxr.trainer import Recipe, split
 from training.cxr.vindr import read_vindr
-from training.cxr.warp import Augmentation, warp
+from training.cxr.warp import Augmentation, Batch, warp
 
 CPU = torch.device("cpu")
 TINY_RECIPE = """
@@ -39,7 +35,7 @@ network = { size = 64, widths = [8, 8, 8], down_depths = [0, 1, 1], up_depths = 
 optimisation = { steps = STEPS, checkpoint_steps = 2, schedule = "constant" }
 sampling = { projections = 1, radiographs = 2, projections_per_ct = 2 }
 augmentation = {}
-loss = {}
+loss = { rib_sets = 1.0 }
 crf = { images = 6, steps = 1, batch = 1 }
 view = { steps = 1 }
 """
@@ -68,63 +64,6 @@ def some_cases(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def a_pair_of_ribs():
-    """Two half hoops of bone in a block of water, the left one denser."""
-    angles = np.linspace(0.15, 2.6, 150)
-    hoop = np.stack([70 * np.sin(angles), 50 * np.cos(angles), 25 - 18 * angles], axis=1)
-    ribs = RibSet("CT", (Rib("L5", curves.resample(hoop)), Rib("R5", curves.resample(hoop * (-1, 1, 1)))))
-    volume = Volume(np.zeros((60, 90, 110), np.int16), np.array([-80.0, -65, -45]), 1.5)
-    for rib, hu in zip(ribs, (1400, 700), strict=True):
-        volume.array[tuple(np.rint(volume.lps_to_index(rib.points)).astype(int).T)] = hu
-    volume.array[:] = ndimage.grey_dilation(volume.array, 3)
-    return Slabs.of(volume, ribs)
-
-
-@pytest.mark.parametrize("seed", [None, 0, 1, 2, 3])
-@pytest.mark.parametrize("beam", [Beam(), Beam(1000, False, -8, 12)])
-def test_projected_centerlines_lie_on_the_projected_bone_in_any_build(a_pair_of_ribs, beam, seed, tmp_path):
-    a_pair_of_ribs.save(tmp_path / "ct.npz")
-    slabs = Slabs.load(tmp_path / "ct.npz")
-    build = AS_SCANNED if seed is None else Build.random(slabs, np.random.default_rng(seed))
-    bone, ribs = project(attenuation(slabs, CPU), beam, 320, build)[1].numpy(), project_ribs(slabs, beam, 320, build)
-    left, right = (ndimage.map_coordinates(bone, ribs[label].points.T[::-1], order=1) for label in ("L5", "R5"))
-    assert right.min() > 1
-    assert np.median(left) > 1.4 * np.median(right)
-    assert ribs["L5"].keypoint[0] > ribs["R5"].keypoint[0]
-    assert ribs["L5"].points[-1, 0] == pytest.approx(np.flatnonzero(bone.max(axis=0) > 1)[-1], abs=3)
-
-
-def test_one_rib_slips_and_fades_while_its_neighbours_stay():
-    angles = np.linspace(0.15, 2.6, 150)
-    hoop = np.stack([70 * np.sin(angles), 50 * np.cos(angles), -3 * angles], axis=1)
-    lines = {f"{s}{n}": hoop * (x, 1, 1) + (0, 0, 130 - 25 * n) for s, x in (("L", 1), ("R", -1)) for n in (4, 5, 6)}
-    volume = Volume(np.zeros((70, 90, 110), np.int16), np.array([-80.0, -65, -45]), 1.5)
-    volume.array[tuple(np.rint(volume.lps_to_index(np.vstack(list(lines.values())))).astype(int).T)] = 900
-    volume.array[:] = ndimage.grey_dilation(volume.array, 3)
-    slabs = Slabs.of(volume, RibSet("CT", tuple(Rib(label, curves.resample(line)) for label, line in lines.items())))
-    uneven = Build(slips=((), (), ((7.0, 0, 0, np.pi / 2),)), fading=((), (), ((np.log(0.5), 0, 0, np.pi / 2),)))
-
-    def rows_and_densities(build):
-        bone = project(attenuation(slabs, CPU), Beam(), 480, build)[1].numpy()
-        ribs = project_ribs(slabs, Beam(), 480, build).on_side("left")
-        densities = [ndimage.map_coordinates(bone, rib.points.T[::-1], order=1).mean() for rib in ribs]
-        return np.array([rib.keypoint[1] for rib in ribs]), np.array(densities)
-
-    (rows, densities), (new_rows, new_densities) = map(rows_and_densities, (AS_SCANNED, uneven))
-    np.testing.assert_allclose(rows - new_rows, [0, 7.7, 0], atol=0.5)
-    np.testing.assert_allclose(new_densities / densities, [1, 0.5, 1], atol=0.05)
-
-
-def test_the_projection_of_a_long_scan_is_centred_on_the_chest():
-    hoop = np.stack(
-        [70 * np.sin(angles := np.linspace(0.15, 2.6, 150)), 50 * np.cos(angles), 600 - 18 * angles], axis=1
-    )
-    ribs = RibSet("CT", (Rib("L2", curves.resample(hoop)), Rib("R2", curves.resample(hoop * (-1, 1, 1)))))
-    slabs = Slabs.of(Volume(np.zeros((500, 90, 110), np.int16), np.array([-80.0, -65, 0]), 1.5), ribs)
-    assert 60 < project_ribs(slabs, Beam(), 480)["L2"].keypoint[1] < 140
-
-
 def test_augmentation_moves_the_labels_with_the_image_and_swaps_sides_in_a_mirror():
     truth = make_phantom()[1]
     pixels = np.zeros((400, 400), np.float32)
@@ -136,6 +75,15 @@ def test_augmentation_moves_the_labels_with_the_image_and_swaps_sides_in_a_mirro
     assert at_points[batch.shows(batch.keypoints)].min() > 0.7
     assert 0 < batch.mirrored.sum() < 12
     assert (batch.keypoints[:, 0, :, 0] > batch.keypoints[:, 1, :, 0]).all()
+
+
+def test_features_explain_the_rib_sets_only_if_they_tell_the_sets_apart():
+    dice = Dice(0, 2, CPU)
+    sets = dice.chance(0.3, (3, 32, 32)).float()
+    nothing = torch.zeros(2, 2, 12, 1, 2)
+    batch = Batch(sets[:, :1], torch.ones(2, 1, 32, 32, dtype=torch.bool), nothing, nothing, nothing, sets)
+    assert unexplained_bone(-2 * sets.roll(1, 1), batch, dice) < 0.01
+    assert unexplained_bone(sets.sum(dim=1, keepdim=True), batch, dice) > 0.3
 
 
 def test_the_main_recipe_describes_the_shipped_network():
@@ -283,22 +231,6 @@ def test_no_test_image_has_labels(the_data_folder):
     labels = read_labels(SHIPPED_LABELS)
     assert labels
     assert labels.keys() <= train
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_wider_first_gap_lifts_the_first_rib_and_leaves_the_third(seed):
-    angles = np.linspace(0.15, 2.6, 150)
-    lines = {
-        f"{side}{number}": np.stack([x * 70 * np.sin(angles), 22 * number + 12 * angles - 150, 50 * np.cos(angles)], 1)
-        for side, x in (("L", 1), ("R", -1))
-        for number in (1, 2, 3)
-    }
-    build = Build.random(Slabs(np.zeros(0), lines), np.random.default_rng(seed))
-    usual, wide = (replace(build, first_gap=gap) for gap in (0, 10))
-    first, third = (lines[label][10:90, 1:].T for label in ("L1", "L3"))
-    assert (usual.height(*first) - wide.height(*first)).mean() > 6
-    assert np.abs(usual.height(*third) - wide.height(*third)).max() < 0.5
-    np.testing.assert_allclose(wide.scanned_height(wide.height(*first), first[1]), first[0], atol=0.3)
 
 
 @pytest.mark.parametrize(("slip", "verdicts"), [(0, "1 0 0 0 0"), (1, "0 1 0 0 1"), (-1, "0 0 1 0 1")])

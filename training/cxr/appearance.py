@@ -10,13 +10,15 @@ from torch.nn import functional
 
 from riblabel.cxr.unet import local_mean
 from training.cxr.dice import Dice
-from training.cxr.projection import expose
+from training.cxr.projection import expose, tissues
 from training.cxr.warp import Batch
+
+_UNVARIED = 0.12
 
 
 def radiographs_of(batch: Batch, dice: Dice) -> Tensor:
     """Projected layers mixed at random, with the clavicles of a patient whose arms are down."""
-    layers = batch.images.clone()
+    layers = tissues(batch.images)
     layers[:, 1:2] *= (0.25 * dice.field(10, layers.shape[-1])).exp()
     layers[:, 2:] = _shoulders_exchanged(batch, dice) * dice.uniform(0.3, 1.3) + _clavicles(batch, dice)
     layers[:, :1] += (
@@ -24,10 +26,10 @@ def radiographs_of(batch: Batch, dice: Dice) -> Tensor:
     )
     vessels = layers[:, :1] - local_mean(layers[:, :1], 2)
     layers[:, :1] += dice.uniform(-1, 2).clamp(min=0) * vessels.clamp(-4, 4)
-    ribs = dice.uniform(math.log(0.85), math.log(5.5)).exp()
+    ribs = dice.uniform(math.log(0.8), math.log(6.5)).exp()
     gains = torch.cat([dice.uniform(0.7, 1.15), ribs, dice.uniform(1.0, 3.0)], dim=1)
     # A CT is blurrier than a radiograph.
-    layers += dice.uniform(-0.4, 2.0) * (layers - functional.avg_pool2d(layers, 3, 1, 1, False, False))
+    layers += dice.uniform(-0.6, 1.6) * (layers - functional.avg_pool2d(layers, 3, 1, 1, False, False))
     images = expose(layers, gains, dice.uniform(math.log(0.0005), math.log(0.04)).exp())
     black = dice.uniform(-0.15, 0.45).clamp(min=0)
     return ((images - black) / (1 - black)).clamp(min=0)
@@ -37,7 +39,7 @@ def _shoulders_exchanged(batch: Batch, dice: Dice) -> Tensor:
     """The other bone, at times with the next image's beside the spine. A few CTs are soon known by their shoulders."""
     x, _ = dice.axes(batch.images.shape[-1])
     spine = batch.curves[:, :, :, 0, 0].nanmean(dim=(1, 2)).nan_to_num()[:, None, None, None]
-    bone = batch.images[:, 2:]
+    bone = batch.images[:, -1:]
     beside = bone * (20 * ((x - spine).abs() - 0.16)).clamp(0, 1)
     return bone + (beside.roll(1, 0) - beside) * dice.chance(0.35)
 
@@ -57,8 +59,8 @@ def _clavicles(batch: Batch, dice: Dice) -> Tensor:
 
 def vary(images: Tensor, field: Tensor, dice: Dice) -> Tensor:
     """Images from 0 to 1 as another patient and another machine would give them."""
-    images = _processing(_devices(_opacities(_smudged(images, dice), dice), dice).clamp_(0, 1), dice)
-    images = _stretch(images, field)
+    varied = _devices(_opacities(_textured(_smudged(images, dice), dice), dice), dice)
+    images = _stretch(torch.where(dice.chance(_UNVARIED), images, _processing(varied.clamp_(0, 1), dice)), field)
     border = torch.where(dice.chance(0.7), 0.0, dice.uniform(0, 1.6).clamp(max=1))
     return torch.where(field, images, border)
 
@@ -68,6 +70,12 @@ def _smudged(images: Tensor, dice: Dice) -> Tensor:
     size = images.shape[-1]
     patches = (3 * (dice.field(7, size) - dice.uniform(0.5, 1.3))).clamp_(0, 1) * dice.chance(0.3)
     return torch.lerp(images, local_mean(images, max(size // 32, 1)), patches)
+
+
+def _textured(images: Tensor, dice: Dice) -> Tensor:
+    """The fine detail of another image, on its side. It gives projections a radiograph's vessels and grain."""
+    other = images.flip(0).mT
+    return images + (other - local_mean(other, 2)).clamp(-0.04, 0.04) * dice.uniform(0.3, 1) * dice.chance(0.25)
 
 
 def _opacities(images: Tensor, dice: Dice) -> Tensor:

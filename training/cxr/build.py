@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from training.cxr.slabs import RIB_SETS, Slabs
+from training.cxr.slabs import RIB_SETS, Slabs, set_of
 
 _WAVES = 3
 _APEX_MM = 90.0
@@ -54,7 +54,7 @@ class Build:
 
         return cls(
             (height, depth),
-            random.uniform(-0.28, 0.22),
+            random.uniform(-0.28, 0.32),
             random.uniform(-0.2, 0.25),
             random.uniform(-3, 11) * (random.random() < 0.6),
             first_space(slabs),
@@ -82,11 +82,13 @@ class Build:
         above = level + fall * (middle - depth) - (height + shift) - self.first_gap / 2
         return height + shift + self.first_gap * (1 + np.tanh(above / _FIRST_SPACE_MM)) / 2
 
-    def height(self, scanned: NDArray, depth: NDArray) -> NDArray:
+    def centerline(self, label: str, line: NDArray) -> NDArray:
+        """Where a rib's centerline, as in ``Slabs``, lies in the new chest."""
+        (across, scanned, depth), ribs = line.T, self.of_ribs(set_of(label))
         height = scanned
         for _ in range(16):
-            height = height + scanned - self.scanned_height(height, depth)
-        return height
+            height = height + scanned - ribs.scanned_height(height, depth)
+        return np.column_stack([across, height, depth])
 
 
 def _sum_of(waves: tuple[Wave, ...], height: NDArray, depth: NDArray) -> NDArray:

@@ -20,7 +20,7 @@ from riblabel.io.radiograph import read_radiograph
 from riblabel.ribs import RibSet
 from training.cxr.copies import Alteration
 from training.cxr.example import Example
-from training.cxr.projection import FIELD_MM, Beam, attenuation, expose, project, project_ribs
+from training.cxr.projection import FIELD_MM, Beam, attenuation, expose, project, project_ribs, tissues
 from training.cxr.slabs import Slabs
 
 PROJECTIONS_PER_CT = 30
@@ -48,7 +48,8 @@ def projections(scans: Sequence[Slabs]) -> Iterator[Example]:
         water = attenuation(slabs, torch.device("cpu"))
         for view in range(PROJECTIONS_PER_CT):
             beam, bone = Beam.random(random, spread=0.6), random.uniform(1, 3)
-            pixels = expose(project(water, beam, size)[None], torch.tensor([1, bone, bone])[:, None, None], 0.005)
+            layers = tissues(project(water, beam, size))
+            pixels = expose(layers[None], torch.tensor([1, bone, bone])[:, None, None], 0.005)
             ribs = project_ribs(slabs, beam, size)
             points = np.concatenate([rib.points for rib in ribs if rib.keypoint is not None])
             low = np.maximum(points.min(axis=0) - _MARGINS_MM[0], 0).astype(int)

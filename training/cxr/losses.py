@@ -16,6 +16,8 @@ from training.cxr.warp import Batch
 _POINTS_PER_RIB = 12
 _JITTER = 0.014
 """Of sampled points about the centerline, from -1 to 1 across the square: about 3 mm."""
+_BELOW_THE_APEX = 0.55
+"""Scales the rib sets' errors below the fifth rib's head. The count starts above it, where the ribs overlap most."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Loss:
     heat: float = 1.0
     number: float = 1.0
     course: float = 0.5
+    rib_sets: float = 0.0
+    """Telling each rib of a projection from its neighbours at every pixel, where they overlap too."""
 
 
 def losses(net: UNet, batch: Batch, weights: Loss, dice: Dice) -> dict[str, Tensor]:
@@ -33,7 +37,35 @@ def losses(net: UNet, batch: Batch, weights: Loss, dice: Dice) -> dict[str, Tens
     with torch.autocast(dice.device.type, enabled=False):
         number, course = _rib_losses(net, levels, batch, dice)
         heat = _heat_loss(net, maps, unseen, batch)
-    return {"heat": weights.heat * heat, "number": weights.number * number, "course": weights.course * course}
+        terms = {"heat": weights.heat * heat, "number": weights.number * number, "course": weights.course * course}
+        if weights.rib_sets:
+            terms["rib_sets"] = weights.rib_sets * unexplained_bone(levels[0], batch, dice)
+    return terms
+
+
+def unexplained_bone(features: Tensor, batch: Batch, dice: Dice) -> Tensor:
+    """The share of the rib sets' pictures that the best linear map of these features misses.
+
+    The map is solved for each batch, so the model needs no weights for it.
+    """
+    cells = features.shape[-1]
+    step = batch.field.shape[-1] // cells
+    bone = functional.avg_pool2d(batch.rib_sets, step)
+    total = bone.sum(dim=(1, 2, 3), keepdim=True)
+    usual = bone.square().sum(dim=(1, 2, 3), keepdim=True) / total.clamp(min=1)
+    fifth_head = batch.curves[:, :, 4, 0, 1].nanmean(dim=1)[:, None, None, None]
+    weight = torch.where(dice.axes(cells)[1] > fifth_head, _BELOW_THE_APEX, 1.0)
+    weight = weight * (total > 0) * batch.field[..., ::step, ::step]
+    pictures = features.float(), (bone / usual.clamp(min=1e-3)).tanh()
+    given, wanted = ((weight * picture).movedim(1, -1).flatten(0, 2) for picture in pictures)
+    return (given @ _best_map(given, wanted) - wanted).square().sum() / wanted.square().sum().clamp(min=1)
+
+
+@torch.no_grad()
+def _best_map(given: Tensor, wanted: Tensor) -> Tensor:
+    gram = given.T @ given
+    ridge = torch.eye(len(gram), device=gram.device) * (1e-4 * gram.diagonal().mean() + 1e-6)
+    return torch.linalg.solve(gram + ridge, given.T @ wanted)
 
 
 def _heat_loss(net: UNet, maps: Tensor, unseen: Tensor, batch: Batch) -> Tensor:

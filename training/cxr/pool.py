@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import cycle, islice, product
+from itertools import product
 
 import numpy as np
 import torch
@@ -19,11 +19,14 @@ from training.cxr.build import Build
 from training.cxr.chimera import random_chimera
 from training.cxr.example import Example
 from training.cxr.projection import Beam, attenuation, project, project_ribs, sharpened
+from training.cxr.shells import project_shells
 from training.cxr.slabs import Slabs
 
 OUT_OF_VIEW = 9.0
 """The coordinate of a key point that is known not to be in the image. Unknown ones are NaN."""
-_VIEWS_OF_A_CHEST = 6
+_VIEWS_OF_A_CHEST = 10
+_SHELL_VIEWS = (1, 4, 7)
+_SHARPENED_VIEW = 3
 _LEAN_DEGREES = 6.0
 """People lie flat for a CT, and lean against the detector for a radiograph."""
 
@@ -33,7 +36,7 @@ class Pool:
     """Coordinates are (x, y) from -1 to 1 across the square."""
 
     images: Tensor
-    """(n, 1, side, side) from 0 to 1, or the three layers of projections."""
+    """(n, 1, side, side) from 0 to 1, or the layers of projections."""
     extent: Tensor
     """(n, 2): how far from the middle the image reaches."""
     keypoints: Tensor
@@ -63,10 +66,14 @@ def pool_of_projections(
     for scan, done in product(scans, range(0, each, _VIEWS_OF_A_CHEST)):
         slabs = random_chimera(scan, scans, random) if random.random() < chimeras else scan
         water = attenuation(slabs, device)
-        for view in islice(cycle([water, water, sharpened(water)]), min(each - done, _VIEWS_OF_A_CHEST)):
+        for view in range(min(each - done, _VIEWS_OF_A_CHEST)):
             beam, build = Beam.random(random, lean_degrees=_LEAN_DEGREES), Build.random(slabs, random)
             labels = _label_arrays(project_ribs(slabs, beam, side, build), np.ones(2), np.zeros(2), side)
-            rows.append((project(view, beam, side, build).half(), np.ones(2), *labels))
+            layers = project(sharpened(water) if view == _SHARPENED_VIEW else water, beam, side, build)
+            if view in _SHELL_VIEWS:
+                layers[1:-1] = 0
+                layers[1:] += torch.from_numpy(project_shells(slabs, beam, side, build, random)).to(layers)
+            rows.append((layers.half(), np.ones(2), *labels))
     return _stack(rows, device)
 
 

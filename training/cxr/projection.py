@@ -14,7 +14,7 @@ from riblabel import curves
 from riblabel.cxr.landmarks import NUMBERS, keypoint_of, posterior_part
 from riblabel.ribs import Rib, RibSet
 from training.cxr.build import AS_SCANNED, Build
-from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, RIB_SETS, SLAB_MM, Slabs, set_of
+from training.cxr.slabs import HU_PER_STEP, PIXEL_MM, RIB_SETS, SLAB_MM, Slabs
 
 FIELD_MM = 480.0
 _SPINE_HALF_WIDTH_MM = 19.0
@@ -48,12 +48,17 @@ class Beam:
         gain = self.source_mm / (self.source_mm - height)
         return gain, -(gain * depth_mm)[:, None] * np.tan(np.radians([self.turn_degrees, self.tilt_degrees]))
 
+    def pixels_of(self, points_mm: NDArray, size: int) -> NDArray:
+        """Where points (column, row, slab) fall in a projection of this size."""
+        gain, shift = self.map_at(points_mm[:, 2])
+        return (points_mm[:, :2] * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
+
 
 def attenuation(slabs: Slabs, device: torch.device) -> Tensor:
     """Soft tissue, each set of ribs and other bone as millimetres of water, indexed (layer, slab, row, column)."""
     layers = np.stack([slabs.layers[:, 0], *slabs.rib_sets, slabs.layers[:, 2]])
     steps = np.repeat(HU_PER_STEP, (1, RIB_SETS, 1))[:, None, None, None] * (SLAB_MM / 1000)
-    return torch.from_numpy(layers).to(device) * torch.from_numpy(steps).float().to(device)
+    return torch.from_numpy(layers).to(device).contiguous() * torch.from_numpy(steps).float().to(device)
 
 
 def sharpened(water: Tensor) -> Tensor:
@@ -65,7 +70,7 @@ def sharpened(water: Tensor) -> Tensor:
 
 
 def project(water: Tensor, beam: Beam, size: int, build: Build = AS_SCANNED) -> Tensor:
-    """Soft tissue, ribs and other bone, (3, size, size)."""
+    """The layers of ``attenuation`` on the detector, (layer, size, size)."""
     _, count, rows, columns = water.shape
     depths = (np.arange(count)[:, None] - (count - 1) / 2) * SLAB_MM
     gain, shift = beam.map_at(depths[:, 0])
@@ -77,8 +82,15 @@ def project(water: Tensor, beam: Beam, size: int, build: Build = AS_SCANNED) -> 
     lungs = (body + build.lung_lift / PIXEL_MM) / build.lung_stretch
     density = np.stack([build.density(rib_set, y, depths) for rib_set in range(RIB_SETS)])
     ends = (1, rows - 2) if build.continued else (-1, rows)
-    layers = (water[:1], lungs.clip(*ends), 1.0), (water[1:-1], ribs, density), (water[-1:], body.clip(*ends), 1.0)
+    heights, weights = np.vstack([lungs.clip(*ends), ribs, body.clip(*ends)]), (1.0, *density, 1.0)
+    layers = zip(water[:, None], heights[:, None], weights, strict=True)
     return torch.stack([_summed_rows(_summed_rows(*layer).mT[:, None], x)[0].T for layer in layers])
+
+
+def tissues(layers: Tensor) -> Tensor:
+    """Soft tissue, all ribs and other bone, of projected layers (..., layer, rows, columns)."""
+    flesh, ribs, bone = layers.split([1, RIB_SETS, 1], dim=-3)
+    return torch.cat([flesh, ribs.sum(dim=-3, keepdim=True), bone], dim=-3)
 
 
 def _summed_rows(images: Tensor, positions: NDArray, weights: NDArray | float = 1.0) -> Tensor:
@@ -101,10 +113,7 @@ def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED)
     for label, line in slabs.lines.items() if paired else ():
         number, outwards = int(label[1:]), 1 if label[0] == "L" else -1
         lateral = (line[:, 0] - np.interp(number, paired, midline)) * outwards
-        line = line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]
-        gain, shift = beam.map_at(line[:, 2])
-        plane = np.column_stack([line[:, 0], build.of_ribs(set_of(label)).height(line[:, 1], line[:, 2])])
-        course = (plane * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
+        course = beam.pixels_of(build.centerline(label, line[np.argmax(lateral >= _SPINE_HALF_WIDTH_MM) :]), size)
         back = posterior_part(course, outwards)
         if 2 <= len(back) <= len(course) - _BEYOND_LATERAL_POINTS:
             keypoint = keypoint_of(back, number) if number in NUMBERS else None
@@ -113,7 +122,7 @@ def project_ribs(slabs: Slabs, beam: Beam, size: int, build: Build = AS_SCANNED)
 
 
 def expose(layers: Tensor, gains: Tensor, scatter: Tensor | float) -> Tensor:
-    """What a logarithmic detector shows, from 0 to 1, of layers (batch, 3, rows, columns) weighted by ``gains``."""
+    """What a logarithmic detector shows, from 0 to 1, of a batch of ``tissues`` weighted by ``gains``."""
     primary = torch.exp(-0.018 * (layers * gains).sum(dim=1, keepdim=True))
     signal = -torch.log(primary + scatter)
     signal = signal - signal.amin(dim=(2, 3), keepdim=True)

@@ -9,8 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from riblabel.cxr.landmarks import NUMBERS
 from training.cxr.dice import Dice
 from training.cxr.pool import Pool
+from training.cxr.slabs import RIB_SETS
 
 _ELASTIC_CELLS = 5
 
@@ -26,6 +28,8 @@ class Augmentation:
     elastic: float = 0.016
     build: float = 0.0
     """Bending that is alike on both sides, as the slope, spacing and width of ribs differ between people."""
+    slip: float = 0.0
+    """Bending of each rib of a projection against its neighbours."""
     mirror: float = 0.5
     cut: float = 0.14
     """The chance of a field that cuts off part of the cage."""
@@ -45,6 +49,8 @@ class Batch:
     keypoints: Tensor
     curves: Tensor
     mirrored: Tensor
+    rib_sets: Tensor
+    """(batch, set, size, size): the bone of each set of ribs in a projection, and 0 in a radiograph."""
 
     def shows(self, points: Tensor) -> Tensor:
         """Whether each point, (batch, ..., 2), lies in the field."""
@@ -67,32 +73,48 @@ def warp(pool: Pool, size: int, settings: Augmentation, dice: Dice) -> Batch:
     shift = dice.normal(2 * settings.shift, (2,)) * (1 + 2 * cut)
     shift[:, 1] -= 0.12
     bend = dice.normal(2 * settings.elastic, (2, _ELASTIC_CELLS, _ELASTIC_CELLS))
-    bend = functional.interpolate(bend, size=32, mode="bicubic") + settings.build * _build(dice)
+    bends = (functional.interpolate(bend, size=32, mode="bicubic") + settings.build * _build(dice))[:, None]
+    layers = pool.images.shape[1]
+    if layers > 1:
+        bends = bends + functional.pad(settings.slip * _slips(dice, shift[:, 0]), (0, 0, 0, 0, 0, 0, 1, 1))
 
-    def to_square(points: Tensor) -> Tensor:
+    def to_square(points: Tensor, first_number: int) -> Tensor:
+        """Of points shaped (batch, side, rib, ..., 2), each with the layer that holds its rib."""
         straight = ((points.flatten(1, -2) - centre[:, None]) * zoom[:, None]) @ turn + shift[:, None]
-        moved = straight
+        moved = straight = straight.repeat_interleave(layers, dim=0)
         for _ in range(4):
             at = moved.nan_to_num()[:, None]
-            moved = straight - functional.grid_sample(bend, at, "bilinear", "border", False)[:, :, 0].mT
-        moved = moved.view(points.shape)
+            moved = straight - functional.grid_sample(bends.flatten(0, 1), at, "bilinear", "border", False)[:, :, 0].mT
+        moved = moved.view(dice.batch, layers, *points.shape[1:])
+        own = [(1 + (first_number + rib) % RIB_SETS) % layers for rib in range(points.shape[2])]
+        moved = torch.stack([moved[:, layer, :, rib] for rib, layer in enumerate(own)], dim=2)
         return torch.where(mirrored.view(-1, *[1] * (points.ndim - 1)), moved.flip(1), moved)
 
     x, y = dice.axes(size)
-    dense = functional.interpolate(bend, size=size, mode="bilinear")
-    bent = torch.stack([x + dense[:, :1], y + dense[:, 1:]], dim=-1).view(dice.batch, -1, 2)
-    back = turn.mT / zoom[:, None]
-    grid = torch.baddbmm(centre[:, None] - shift[:, None] @ back, bent, back).view(-1, size, size, 2)
+    dense = functional.interpolate(bends.flatten(0, 1), size=size, mode="bilinear").view(-1, layers, 2, size, size)
+    across, down = x + dense[:, :, 0] - shift[:, :1, None, None], y + dense[:, :, 1] - shift[:, 1:, None, None]
+    back = (turn.mT / zoom[:, None])[..., None, None, None]
+    middle = centre[..., None, None, None]
+    columns, rows = (middle[:, axis] + across * back[:, 0, axis] + down * back[:, 1, axis] for axis in (0, 1))
     # A projected CT ends just above the apex. So do some radiographs here, or the two would be counted differently.
     top = curves[:, :, 1, :, 1].nan_to_num(9.0).amin(dim=(1, 2), keepdim=True)
     top = top - half_width[..., None] * dice.uniform(0.08, 0.3, (1, 1))
     top = torch.where(dice.chance(settings.no_neck, (1, 1)) & (top < 1), top, -1.0)
-    source = torch.stack([grid[..., 0], grid[..., 1].maximum(top)], dim=-1)
-    images = functional.grid_sample(pool.images[chosen].float(), source, "bilinear", "border", False)
-    extent = pool.extent[chosen, None, None]
-    on_image = (grid[..., 0].abs() < extent[..., 0]) & (grid[..., 1].abs() < extent[..., 1])
-    field = on_image[:, None] & _collimator(x, y, cut[..., None, None], dice)
-    return Batch(images, field, to_square(keypoints), to_square(curves), mirrored)
+    source = torch.stack([columns, rows.maximum(top[:, None])], dim=-1).flatten(0, 1)
+    images = pool.images[chosen].float().flatten(0, 1)[:, None]
+    images = functional.grid_sample(images, source, "bilinear", "border", False).view(-1, layers, size, size)
+    extent = pool.extent[chosen, :, None, None]
+    on_image = (columns[:, :1].abs() < extent[:, :1]) & (rows[:, :1].abs() < extent[:, 1:])
+    field = on_image & _collimator(x, y, cut[..., None, None], dice)
+    rib_sets = images[:, 1:-1] if layers > 1 else images.new_zeros(dice.batch, RIB_SETS, size, size)
+    return Batch(images, field, to_square(keypoints, NUMBERS.start), to_square(curves, 1), mirrored, rib_sets)
+
+
+def _slips(dice: Dice, spine: Tensor) -> Tensor:
+    """A bend for each set of ribs alone, (batch, set, 2, 32, 32). It is least at the spine, which holds their heads."""
+    x, _ = dice.axes(32)
+    freedom = (4 * (x - spine[:, None, None, None]).abs()).clamp(0.3, 1) * dice.uniform(-1, 4).clamp(min=0)
+    return (dice.field(8, 32, 2 * RIB_SETS) * freedom).unflatten(1, (RIB_SETS, 2))
 
 
 def _build(dice: Dice) -> Tensor:
