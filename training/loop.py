@@ -15,11 +15,13 @@ from torch import Tensor, nn
 from torch.utils.tensorboard import SummaryWriter
 
 from riblabel.io.atomic import replacing
+from training.muon import hidden_kernels, muon_for
 
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": torch.optim.AdamW,
     "adam": torch.optim.Adam,
     "adadelta": torch.optim.Adadelta,
+    "muon": torch.optim.AdamW,
 }
 
 
@@ -28,7 +30,8 @@ class Optimisation:
     """The ``[optimisation]`` table of a recipe."""
 
     steps: int
-    optimiser: Literal["adamw", "adam", "adadelta"] = "adamw"
+    optimiser: Literal["adamw", "adam", "adadelta", "muon"] = "adamw"
+    """``muon`` steps the hidden convolutions, and leaves the other weights to AdamW."""
     learning_rate: float = 1e-3
     weight_decay: float = 0.0
     schedule: Literal["constant", "cosine"] = "cosine"
@@ -58,12 +61,13 @@ def fit(
     equals an unbroken one. ``export(steps_done)`` is called at each checkpoint.
     """
     device = next(net.parameters()).device
-    optimiser = _OPTIMISERS[settings.optimiser](net.parameters(), weight_decay=settings.weight_decay)
+    optimisers = _optimisers(net, settings)
     checkpoint, first = run / "checkpoint.pt", 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)
         net.load_state_dict(state["net"])
-        optimiser.load_state_dict(state["optimiser"])
+        for name, optimiser in optimisers.items():
+            optimiser.load_state_dict(state[name])
         first = state["step"]
     bfloat16 = settings.bfloat16 and (device.type == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported())
     history: dict[str, list[Tensor]] = defaultdict(list)
@@ -71,22 +75,32 @@ def fit(
     with SummaryWriter(str(run / "tensorboard"), purge_step=first + 1) as log:
         for step in range(first, settings.steps):
             net.train(not settings.frozen_norms)
-            optimiser.param_groups[0]["lr"] = settings.rate_at(step)
             with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
                 losses = losses_at(step)
-            optimiser.zero_grad()
+            net.zero_grad()
             torch.stack(list(losses.values())).sum().backward()
             nn.utils.clip_grad_norm_(net.parameters(), 5.0)
-            optimiser.step()
+            for optimiser in optimisers.values():
+                optimiser.param_groups[0]["lr"] = settings.rate_at(step)
+                optimiser.step()
             for name, loss in losses.items():
                 history[name].append(loss.detach())
             if (step + 1) % settings.checkpoint_steps == 0 or step + 1 == settings.steps:
+                states = {name: optimiser.state_dict() for name, optimiser in optimisers.items()}
                 with replacing(checkpoint) as draft:
-                    torch.save({"net": net.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}, draft)
+                    torch.save({"net": net.state_dict(), "step": step + 1, **states}, draft)
                 export(step + 1)
                 means = "  ".join(f"{name} {_logged(log, name, history[name], step + 1):.4f}" for name in history)
                 print(f"step {step + 1}/{settings.steps}  {means}  {time.monotonic() - started:.0f} s", flush=True)
                 history.clear()
+
+
+def _optimisers(net: nn.Module, settings: Optimisation) -> dict[str, torch.optim.Optimizer]:
+    """By their names in a checkpoint."""
+    kernels = hidden_kernels(net) if settings.optimiser == "muon" else []
+    others = [weights for weights in net.parameters() if weights not in set(kernels)]
+    optimisers = {"optimiser": _OPTIMISERS[settings.optimiser](others, weight_decay=settings.weight_decay)}
+    return optimisers | {"muon": muon_for(kernels, settings.weight_decay)} if kernels else optimisers
 
 
 def _logged(log: SummaryWriter, name: str, losses: list[Tensor], last_step: int) -> float:
