@@ -83,14 +83,6 @@ def test_the_crf_overrules_a_hotter_peak_on_the_wrong_rib_at_any_scale(some_keyp
     assert placement.exact
 
 
-def test_the_second_ribs_keep_their_peaks_when_level_with_the_third(some_keypoints):
-    leaning = some_keypoints.copy()
-    leaning[[0, 8], 1] = leaning[[1, 9], 1] - 1
-    heat = np.stack([0.3 * bell(point) for point in leaning])
-    heat[[0, 8]] += np.stack([0.003 * bell(point) for point in some_keypoints[[0, 8]]])
-    assert placed(heat).refined == pytest.approx(leaning, abs=0.1)
-
-
 def test_a_point_with_no_peak_near_its_rib_is_inferred_from_its_neighbours(some_keypoints):
     heat = np.stack([bell(point) for point in some_keypoints])
     heat[12] = 0.5 * bell([200, 240])

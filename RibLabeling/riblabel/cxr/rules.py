@@ -40,10 +40,10 @@ def with_rules(energy: Energy, keypoints_mm: NDArray, heads_mm: NDArray, *, forb
         first, second = (points @ down)[pairs.T]
         return second[:, None] - first[:, :, None]
 
-    # In a patient who leans forward, ribs 2 and 3 cross at the apex, and their heads are level.
+    # Ribs 2 and 3 may cross at the apex, where their key points lie side by side.
     at_apex = (_BELOW[:, 1] % _PER_SIDE == 1)[:, None, None]
     disorder = drops(keypoints_mm, _BELOW) < np.where(at_apex, -_SAME_RIB_MM, _SAME_RIB_MM)
-    doubled = drops(heads_mm, _BELOW) < np.where(at_apex, 0, 1.2) * _SAME_RIB_MM
+    doubled = drops(heads_mm, _BELOW) < np.where(at_apex, 0.7, 1.2) * _SAME_RIB_MM
     widest = np.take(_WIDEST_GAPS_MM, _BELOW[:, 0] % _PER_SIDE)
     skipped = (drops(heads_mm, _BELOW) > widest[:, None, None]) & (np.diff(_BELOW) == 1)[..., None] & forbid_skips
     unlevel = np.minimum(0.5 * (drops(heads_mm, _OPPOSITE) / _LEVEL_SIGMA_MM) ** 2, _MOST_LEVEL_ENERGY)
