@@ -98,7 +98,8 @@ def fit(
 def _optimisers(net: nn.Module, settings: Optimisation) -> dict[str, torch.optim.Optimizer]:
     """By their names in a checkpoint."""
     kernels = hidden_kernels(net) if settings.optimiser == "muon" else []
-    others = [weights for weights in net.parameters() if weights not in set(kernels)]
+    taken = set(kernels)
+    others = [weights for weights in net.parameters() if weights not in taken]
     optimisers = {"optimiser": _OPTIMISERS[settings.optimiser](others, weight_decay=settings.weight_decay)}
     return optimisers | {"muon": muon_for(kernels, settings.weight_decay)} if kernels else optimisers
 

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 
 def hidden_kernels(net: nn.Module) -> list[Tensor]:
     """Those between the first convolution and the output layers, which are the ones with a bias."""
-    return [layer.weight for layer in net.modules() if isinstance(layer, nn.Conv2d | nn.Conv3d) and layer.bias is None][
-        1:
-    ]
+    convolutions = (layer for layer in net.modules() if isinstance(layer, nn.Conv2d | nn.Conv3d))
+    return [layer.weight for layer in convolutions if layer.bias is None][1:]
 
 
 def muon_for(kernels: list[Tensor], weight_decay: float) -> torch.optim.Optimizer:

@@ -12,7 +12,7 @@ from torch.nn import functional
 from riblabel.cxr.landmarks import NUMBERS
 from training.cxr.dice import Dice
 from training.cxr.pool import Pool
-from training.cxr.slabs import RIB_SETS
+from training.cxr.slabs import RIB_SETS, set_of
 
 _ELASTIC_CELLS = 5
 
@@ -86,7 +86,7 @@ def warp(pool: Pool, size: int, settings: Augmentation, dice: Dice) -> Batch:
             at = moved.nan_to_num()[:, None]
             moved = straight - functional.grid_sample(bends.flatten(0, 1), at, "bilinear", "border", False)[:, :, 0].mT
         moved = moved.view(dice.batch, layers, *points.shape[1:])
-        own = [(1 + (first_number + rib) % RIB_SETS) % layers for rib in range(points.shape[2])]
+        own = [(1 + set_of(f"L{first_number + rib}")) % layers for rib in range(points.shape[2])]
         moved = torch.stack([moved[:, layer, :, rib] for rib, layer in enumerate(own)], dim=2)
         return torch.where(mirrored.view(-1, *[1] * (points.ndim - 1)), moved.flip(1), moved)
 
