@@ -116,6 +116,14 @@ def test_noise_is_refused(blur):
         label_radiograph(image_of(ndimage.gaussian_filter(np.random.default_rng(blur).random((400, 380)), blur)))
 
 
+def test_a_screenshot_is_refused_with_the_advice_to_crop_it(the_pixels):
+    rows, columns = the_pixels.shape
+    screen = np.pad(the_pixels, ((rows, rows), (2 * columns, 2 * columns)), constant_values=the_pixels.min())
+    screen[: rows // 8] = screen[:, : columns // 3] = the_pixels.max()
+    with pytest.raises(InputError, match="screenshot, crop"):
+        label_radiograph(image_of(screen))
+
+
 def test_a_lateral_view_is_refused(the_demo_ct):
     ct = sitk.DICOMOrient(sitk.ReadImage(the_demo_ct), "LPI")
     side = torch.from_numpy(sitk.GetArrayFromImage(ct).clip(-1000).sum(axis=2) / 1e6)[None, None]
