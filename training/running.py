@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 import sys
 import tomllib
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ def recipe_tables(path: Path) -> Iterator[dict[str, Any]]:
 
 def exit_status(args: argparse.Namespace) -> int:
     """Run the chosen command."""
+    # Torch reads this when it makes its first tensor. On Linux, large tensors then cost far fewer page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         args.run(args)
     except InputError as error:
