@@ -15,8 +15,7 @@ from riblabel.io.radiograph import Radiograph
 
 NOT_A_CHEST = (
     "This does not look like a frontal chest radiograph; give a PA or AP view of the chest, "
-    "not a lateral view or another body part. If the chest is a small part of the picture, as in a screenshot, "
-    "crop the picture to it."
+    "not a lateral view or another body part, and if the chest is small in the picture, as in a screenshot, crop to it."
 )
 _REFUSED_ABOVE = 0.5
 _HEART_LOGIT = 0.5
