@@ -13,8 +13,9 @@ LINES = {rib.label: control_points(rib.points) for rib in draw_chest(0)[1]}
 
 
 def causes_of(left, right=NUMBERS):
-    """By label, where the 16 centerlines lie on the drawn ribs with these numbers."""
-    controls = [LINES[f"{side}{number}"] for side, numbers in (("L", left), ("R", right)) for number in numbers]
+    """By label, where the 16 centerlines lie on the drawn ribs with these numbers. ``None`` is an absent rib."""
+    sides = ("L", left), ("R", right)
+    controls = [LINES[f"{side}{n}"] if n else LINES["L2"] * np.nan for side, numbers in sides for n in numbers]
     return {label: cause for label, cause in zip(LABELS, miscounts(np.array(controls)), strict=True) if cause}
 
 
@@ -37,8 +38,14 @@ def test_ribs_below_a_doubled_or_skipped_one_are_suspect(left, suspects):
 @pytest.mark.parametrize(
     ("numbers", "cause"), [([2, 2, 3, 4, 5, 6, 7, 8], CROWDED_APEX), ([2, 4, 5, 6, 7, 8, 9, 10], WIDE_APEX)]
 )
-def test_a_doubtful_apex_is_named_as_the_cause_for_every_rib(numbers, cause):
-    assert causes_of(numbers, numbers) == dict.fromkeys(LABELS, cause)
+@pytest.mark.parametrize("absent", [0, 1, 8])
+def test_a_doubtful_apex_is_named_as_the_cause_for_every_rib_even_if_one_side_lacks_ribs(numbers, cause, absent):
+    assert causes_of(numbers, [None] * absent + numbers[absent:]) == dict.fromkeys(LABELS, cause)
+
+
+@pytest.mark.parametrize(("left", "right"), [(0, 8), (1, 0), (2, 3)])
+def test_absent_ribs_are_no_sign_of_a_miscount(left, right):
+    assert causes_of(*([None] * absent + list(NUMBERS[absent:]) for absent in (left, right))) == {}
 
 
 def test_the_warning_names_the_ribs_below_an_uneven_gap():

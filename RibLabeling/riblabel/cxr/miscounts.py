@@ -19,8 +19,9 @@ UNEVEN = "The ribs down to here are unevenly spaced or not level with the other 
 _PER_SIDE = len(NUMBERS)
 _UNLEVEL_GAPS = 0.6
 _NARROWEST_FIRST_GAP, _WIDEST_FIRST_GAP = 0.58, 1.15
-"""The gap below rib 2 over the next, both sides together. Upright projections of the training CTs stay within these.
-A narrower gap is a strong forward lean or one rib counted twice, and a wider one is apt to hold a faint third rib."""
+"""The gap below rib 2 over the next, on the sides that show both. Two-sided upright projections of the training CTs
+stay within these. A narrower gap is a strong forward lean or one rib counted twice, and a wider one is apt to hold
+a faint third rib."""
 _NARROWEST_GAP, _WIDEST_GAP = 0.58, 1.5
 """Any later gap over the next one down."""
 
@@ -29,10 +30,10 @@ def miscounts(controls: NDArray) -> list[str]:
     """For 16 centerlines (NaN where absent): why each one's number is unsure, or an empty string."""
     sides = controls.reshape(2, _PER_SIDE, -1, 2)
     gaps = _gaps(sides)
-    first = gaps[:, 0].sum() / gaps[:, 1].sum()
-    if first < _NARROWEST_FIRST_GAP:
+    first, second = gaps[np.isfinite(gaps[:, :2]).all(axis=1), :2].sum(axis=0)
+    if first < _NARROWEST_FIRST_GAP * second:
         return [CROWDED_APEX] * len(LABELS)
-    if first > _WIDEST_FIRST_GAP:
+    if first > _WIDEST_FIRST_GAP * second:
         return [WIDE_APEX] * len(LABELS)
     signs = np.zeros((2, _PER_SIDE), bool)
     later = gaps[:, 1:-1] / gaps[:, 2:]
