@@ -98,6 +98,15 @@ def test_ribs_below_the_image_are_absent_and_not_invented(the_pixels, the_result
     assert max(rib.points[:, 1].max() for rib in result) < edge
 
 
+def test_half_a_chest_gets_that_sides_ribs_and_the_advice_to_check_the_marker():
+    image, truth = make_phantom()
+    result = label_radiograph(image[: image.GetWidth() // 2])
+    assert wrong_labels(result, replace(truth, ribs=truth.on_side("right"))) == []
+    assert result.absent == {label: "out of view" for label in LABELS if label.startswith("L")}
+    (warning,) = result.warnings
+    assert "side marker" in warning
+
+
 @pytest.mark.parametrize(("label", "above"), [("L4", 0), ("L2", 6)])
 def test_without_the_top_of_the_chest_no_number_passes_as_sure(the_pixels, the_result, label, above):
     result = label_radiograph(image_of(the_pixels[int(the_result[label].keypoint[1]) - above :]))

@@ -28,6 +28,7 @@ from riblabel.ribs import RibSet
 _FEWEST_RIBS_SEEN = 3
 _FAINTEST_HEAT = 0.15
 """Half the third-highest peak of the faintest chest among a third of the train images."""
+_ONE_SIDE = "Only one side's ribs were found, so a mirrored image may go unnoticed; check the side marker."
 
 
 def label_radiograph(
@@ -83,6 +84,7 @@ def label_radiograph(
     warnings = (
         *radiograph.warnings,
         *view.warnings,
+        *[_ONE_SIDE] * (len({rib.side for rib in ribs}) == 1),
         *miscount_warnings(ribs),
         *_doubts(absent, placement.exact, topless),
     )
