@@ -6,7 +6,7 @@ import pytest
 from riblabel import edits
 from riblabel.cxr.drawing import draw_chest
 from riblabel.cxr.landmarks import LABELS, NUMBERS, control_points
-from riblabel.cxr.miscounts import CROWDED_APEX, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
+from riblabel.cxr.miscounts import CROWDED_APEX, OBLIQUE, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
 from riblabel.ribs import Rib
 
 LINES = {rib.label: control_points(rib.points) for rib in draw_chest(0)[1]}
@@ -46,6 +46,16 @@ def test_a_doubtful_apex_is_named_as_the_cause_for_every_rib_even_if_one_side_la
 @pytest.mark.parametrize(("left", "right"), [(0, 8), (1, 0), (2, 3)])
 def test_absent_ribs_are_no_sign_of_a_miscount(left, right):
     assert causes_of(*([None] * absent + list(NUMBERS[absent:]) for absent in (left, right))) == {}
+
+
+@pytest.mark.parametrize(("left_width", "cause"), [(0.5, OBLIQUE), (0.8, ""), (1.25, ""), (2, OBLIQUE)])
+def test_sides_of_very_different_width_put_every_rib_in_doubt(left_width, cause):
+    controls = np.array([LINES[label] for label in LABELS])
+    left = controls[: len(NUMBERS), :, 0]
+    left[:] = left.min() + (left - left.min()) * left_width
+    controls[-1] = np.nan
+    assert miscounts(controls) == [cause] * len(LABELS)
+    assert miscount_warnings([Rib("L5", LINES["L5"], notes=(cause,))]) == [cause] * bool(cause)
 
 
 def test_the_warning_names_the_ribs_below_an_uneven_gap():
