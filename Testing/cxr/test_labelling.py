@@ -175,6 +175,16 @@ def test_each_doubtful_rib_in_a_blurred_part_says_why_and_no_sure_rib_has_a_note
     assert [rib.label for rib in result if rib.notes] == doubtful
 
 
+def test_a_rib_whose_point_lies_under_a_mask_is_inferred_and_doubtful():
+    image, truth = make_phantom()
+    pixels, (column, row) = sitk.GetArrayFromImage(image), truth["L6"].keypoint.astype(int)
+    hidden = pixels[row - 12 : row + 13, column - 14 : column + 15]
+    hidden[:] = hidden.min()
+    result = label_radiograph(image_of(pixels))
+    assert [rib.label for rib in result if rib.inferred] == ["L6"]
+    assert result["L6"].doubtful
+
+
 @pytest.mark.parametrize("fixed", [{"L10": [50, 50]}, {"L5": [-9, 50]}, {"L5": [np.nan, 5]}, {"L5": [1, 2, 3]}])
 def test_an_impossible_fixed_point_is_refused(the_pixels, fixed):
     with pytest.raises(InputError, match=next(iter(fixed))):

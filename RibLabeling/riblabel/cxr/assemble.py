@@ -21,6 +21,7 @@ UNSURE = 0.45
 _UNSEEN_ABOVE = 0.5
 _ON_RIB_MM = 4.0
 _SNAP_MM = 9.0
+_HALF_RIB_MM = 6.0
 _EDGE_MM = 25.0
 _FIRST_RIB_MM = 15.0
 """How far the first rib reaches above the key point of the second."""
@@ -59,7 +60,7 @@ def assemble(
         first, last = (shown[0], shown[-1]) if len(shown) > 1 else (0, len(line) - 1)
         share = look.share_near(index, keypoint, _CONFIDENCE_REACH_MM / mm)
         confidence = 1.0 if is_fixed else min(float(courses.certainty[index]), share, 1.0)
-        inferred |= bool(off_rib) and not is_fixed
+        inferred |= not is_fixed and bool(off_rib or look.frame.is_flat(keypoint, _HALF_RIB_MM / mm))
         miscount = "" if is_fixed else causes[index]
         cause = "" if is_fixed else _INFERRED_NOTE if inferred else _hesitation(courses, index, share)
         ribs.append(

@@ -10,7 +10,7 @@ from PIL import Image
 
 _CLIPPED_PERCENT = 0.5
 _FLAT = 0.004
-"""A row or column is border if it varies by less than this share of the image's range."""
+"""Pixels show nothing if they vary by less than this share of the image's range."""
 
 type Box = tuple[int, int, int, int]
 """Left, top, right and bottom pixel edges."""
@@ -36,6 +36,12 @@ class Frame:
     def shows(self, points: NDArray) -> NDArray:
         """Whether each point of the square lies on the image."""
         return ((points + 0.5 >= self.filled[:2]) & (points + 0.5 <= self.filled[2:])).all(axis=-1)
+
+    def is_flat(self, point: NDArray, reach: float) -> bool:
+        """Whether all is one shade about a point, as under a mask or where the grey values are clipped."""
+        corners = np.rint([point - reach, point + reach]).clip(0, len(self.pixels) - 1).astype(int)
+        (left, top), (right, bottom) = corners
+        return bool(np.ptp(self.pixels[top : bottom + 1, left : right + 1]) < _FLAT)
 
 
 def frame(pixels: NDArray, size: int, box: Box | None = None) -> Frame:
