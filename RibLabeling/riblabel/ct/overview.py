@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from riblabel.ct.preprocess import resample
 from riblabel.ct.volume import AIR_HU, Volume
+from riblabel.picture_names import write_names
 from riblabel.ribs import RibSet
 from riblabel.tables.colours import rib_colour
 
@@ -20,6 +21,7 @@ _UNROLLED_WIDTH = 1200
 _BONE_WINDOW_HU = (20, 850)
 _MARGIN_MM = 35
 _TITLE_HEIGHT = 30
+_LETTERS = 17
 _AXIS_AHEAD_OF_HEADS_MM = 30
 
 type Projection = Callable[[NDArray], NDArray]
@@ -89,7 +91,7 @@ def _panel(projection: NDArray, width: int, to_pixel: Projection, ribs: RibSet, 
     height = len(grey) * 3
     panel = Image.new("RGB", (width, height + _TITLE_HEIGHT))
     panel.paste(Image.fromarray(grey).resize((width, height), Image.Resampling.BICUBIC), (0, _TITLE_HEIGHT))
-    draw, font = ImageDraw.Draw(panel), ImageFont.load_default(17)
+    draw, font = ImageDraw.Draw(panel), ImageFont.load_default(_LETTERS)
     for text, x, anchor in (("R", 8, "lm"), (title, width / 2, "mm"), ("L", width - 8, "rm")):
         draw.text((x, _TITLE_HEIGHT / 2), text, "white", font, anchor)
     scale = np.array([width / grey.shape[1], -3])
@@ -97,10 +99,7 @@ def _panel(projection: NDArray, width: int, to_pixel: Projection, ribs: RibSet, 
     for rib, line in zip(ribs, lines, strict=True):
         for run in np.split(line, np.flatnonzero(np.abs(np.diff(line[:, 0])) > width / 2) + 1):
             draw.line(np.vstack([run[::3], run[-1]]).ravel().tolist(), rib_colour(rib.label), 2)
-    for rib, line in zip(ribs, lines, strict=True):
-        outwards = 1 if rib.side == "left" else -1
-        x, y = line[(outwards * line[:, 0]).argmax()]
-        place = (np.clip(x + 24 * outwards, 20, width - 20), np.clip(y, _TITLE_HEIGHT + 9, panel.height - 9))
-        text = rib.label + "!" * rib.doubtful
-        draw.text(place, text, rib_colour(rib.label), font, "mm", stroke_width=2, stroke_fill="black")
+    outermost = {"left": np.argmax, "right": np.argmin}
+    ends = [line[outermost[rib.side](line[:, 0])] for rib, line in zip(ribs, lines, strict=True)]
+    write_names(panel, ribs, ends, _LETTERS, _TITLE_HEIGHT)
     return panel
