@@ -83,6 +83,23 @@ def test_the_crf_overrules_a_hotter_peak_on_the_wrong_rib_at_any_scale(some_keyp
     assert placement.exact
 
 
+def test_no_rib_is_skipped_where_the_maps_count_the_lower_ribs_differently(some_keypoints):
+    sides = some_keypoints.reshape(2, -1, 2)
+    below = np.pad(sides, ((0, 0), (0, 1), (0, 0)), "reflect", reflect_type="odd")[:, 1:].reshape(-1, 2)
+    shares = np.tile([1, 1, 1, 1, 1, 0.4, 0.01, 0.01], 2)
+    rows = zip(shares, some_keypoints, below, strict=True)
+    heat = np.stack([share * bell(own) + (1 - share) * bell(other) for share, own, other in rows])
+    assert placed(heat).refined == pytest.approx(some_keypoints, abs=0.1)
+
+
+def test_the_second_ribs_keep_their_peaks_when_level_with_the_third(some_keypoints):
+    leaning = some_keypoints.copy()
+    leaning[[0, 8], 1] = leaning[[1, 9], 1] - 1
+    heat = np.stack([0.3 * bell(point) for point in leaning])
+    heat[[0, 8]] += np.stack([0.003 * bell(point) for point in some_keypoints[[0, 8]]])
+    assert placed(heat).refined == pytest.approx(leaning, abs=0.1)
+
+
 def test_a_point_with_no_peak_near_its_rib_is_inferred_from_its_neighbours(some_keypoints):
     heat = np.stack([bell(point) for point in some_keypoints])
     heat[12] = 0.5 * bell([200, 240])

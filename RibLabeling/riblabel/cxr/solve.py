@@ -61,7 +61,7 @@ def place(
             hypotheses.heat[index, 0] = 1
     scaled = replace(hypotheses, positions=hypotheses.positions * scale)
     heads = heads_of(courses_at(hypotheses.positions)) * scale
-    energy = with_rules(field.energy(scaled), scaled.positions, heads, forbid_skips=bool(fixed))
+    energy = with_rules(field.energy(scaled), scaled, heads, bound_gaps=bool(fixed))
     seen = (plain_heat > _SEEN_HEAT).reshape(2, -1)
     if fixed:
         between = np.pad(seen[:, :-2] & seen[:, 2:], ((0, 0), (1, 1))).ravel()
