@@ -107,6 +107,15 @@ def test_half_a_chest_gets_that_sides_ribs_and_the_advice_to_check_the_marker():
     assert "side marker" in warning
 
 
+@pytest.mark.parametrize("side", ["L", "R"])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_the_heart_tells_whether_half_a_real_chest_is_mirrored(the_pixels, the_result, side, mirrored):
+    right, left = (int(the_result[label].points[0, 0]) for label in ("R6", "L6"))
+    half = the_pixels[:, right:] if side == "L" else the_pixels[:, :left]
+    result = label_radiograph(image_of(half[:, ::-1] if mirrored else half))
+    assert any("heart" in warning for warning in result.warnings) == mirrored
+
+
 @pytest.mark.parametrize(("label", "above"), [("L4", 0), ("L2", 6)])
 def test_without_the_top_of_the_chest_no_number_passes_as_sure(the_pixels, the_result, label, above):
     result = label_radiograph(image_of(the_pixels[int(the_result[label].keypoint[1]) - above :]))
@@ -173,6 +182,7 @@ def test_each_doubtful_rib_in_a_blurred_part_says_why_and_no_sure_rib_has_a_note
     doubtful = [rib.label for rib in result if rib.doubtful]
     assert 0 < len(doubtful) < len(result)
     assert [rib.label for rib in result if rib.notes] == doubtful
+    assert set(wrong_labels(result, truth)) <= set(doubtful)
 
 
 def test_a_rib_whose_point_lies_under_a_mask_is_inferred_and_doubtful():

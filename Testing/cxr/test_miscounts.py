@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from riblabel import edits
+from riblabel import edits, label_radiograph
 from riblabel.cxr.drawing import draw_chest
 from riblabel.cxr.landmarks import LABELS, NUMBERS, control_points
 from riblabel.cxr.miscounts import CROWDED_APEX, OBLIQUE, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
 from riblabel.ribs import Rib
+from Testing.cxr.checks import image_of
 
 LINES = {rib.label: control_points(rib.points) for rib in draw_chest(0)[1]}
 
@@ -64,9 +65,11 @@ def test_the_warning_names_the_ribs_below_an_uneven_gap():
     assert warning.endswith(": L8, L9.")
 
 
-def test_the_result_warns_of_a_crowded_apex_until_both_sides_are_numbered_by_hand(the_result):
-    assert the_result.warnings.count(CROWDED_APEX) == 1
-    left = edits.shift_side(the_result, "left", 1)
+def test_the_result_warns_of_a_crowded_apex_until_both_sides_are_numbered_by_hand(the_pixels, monkeypatch):
+    monkeypatch.setattr("riblabel.cxr.miscounts._NARROWEST_FIRST_GAP", np.inf)
+    result = label_radiograph(image_of(the_pixels))
+    assert result.warnings.count(CROWDED_APEX) == 1
+    left = edits.shift_side(result, "left", 1)
     assert CROWDED_APEX in left.warnings
     both = edits.shift_side(left, "right", 1)
     assert CROWDED_APEX not in both.warnings

@@ -11,6 +11,8 @@ from PIL import Image
 _CLIPPED_PERCENT = 0.5
 _FLAT = 0.004
 """Pixels show nothing if they vary by less than this share of the image's range."""
+_SMOOTH = 0.001
+"""No edge and no grain: the largest third difference stays below this. Noise-free projections of CTs exceed it."""
 
 type Box = tuple[int, int, int, int]
 """Left, top, right and bottom pixel edges."""
@@ -38,10 +40,11 @@ class Frame:
         return ((points + 0.5 >= self.filled[:2]) & (points + 0.5 <= self.filled[2:])).all(axis=-1)
 
     def is_flat(self, point: NDArray, reach: float) -> bool:
-        """Whether all is one shade about a point, as under a mask or where the grey values are clipped."""
+        """Whether no detail shows about a point, as under a mask or a blur, or where the grey values are clipped."""
         corners = np.rint([point - reach, point + reach]).clip(0, len(self.pixels) - 1).astype(int)
         (left, top), (right, bottom) = corners
-        return bool(np.ptp(self.pixels[top : bottom + 1, left : right + 1]) < _FLAT)
+        part = self.pixels[top : bottom + 1, left : right + 1]
+        return bool(np.ptp(part) < _FLAT or (np.abs(np.diff(part, 3, axis=0)) < _SMOOTH).all())
 
 
 def frame(pixels: NDArray, size: int, box: Box | None = None) -> Frame:

@@ -41,8 +41,8 @@ class View:
             warnings.append(f"The image is turned by {_TURNS[self.quarter_turns]}; it was set upright for labelling.")
         if self.heart_on_the_right:
             warnings.append(
-                "The heart appears on the patient's right: the image is mirrored, and left and right are then "
-                "swapped in this result, or the patient has dextrocardia. Check the side marker."
+                "The heart appears on the patient's right. If the image is mirrored, left and right are swapped in "
+                "this result; dextrocardia or an oblique view can look the same. Check the side marker."
             )
         return warnings
 
