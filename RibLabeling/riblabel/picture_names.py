@@ -19,12 +19,12 @@ def write_names(picture: Image.Image, ribs: RibSet, ends: list[NDArray], size: i
         text = rib.label + "!" * rib.doubtful
         half = font.getlength(text) / 2
         x = np.clip(x + (margin if rib.side == "left" else -margin), margin, picture.width - margin)
-        y = nearest_free(y, rows, taken[np.abs(taken[:, 0] - x) < taken[:, 2] + half, 1], size)
+        y = _nearest_free(y, rows, taken[np.abs(taken[:, 0] - x) < taken[:, 2] + half, 1], size)
         draw.text((x, y), text, rib_colour(rib.label), font, "mm", stroke_width=2, stroke_fill="black")
         taken = np.vstack([taken, [x, y, half]])
 
 
-def nearest_free(wanted: float, rows: NDArray, taken: NDArray, gap: float) -> float:
+def _nearest_free(wanted: float, rows: NDArray, taken: NDArray, gap: float) -> float:
     """The one of ``rows`` nearest to ``wanted`` among those that come closer than ``gap`` to the fewest ``taken``."""
     clashes = (np.abs(rows[:, None] - taken) < gap).sum(axis=1)
     return float(rows[np.lexsort((np.abs(rows - wanted), clashes))[0]])

@@ -46,8 +46,9 @@ def with_rules(energy: Energy, hypotheses: Hypotheses, heads_mm: NDArray, *, bou
     # In a patient who leans forward, ribs 2 and 3 cross at the apex, and their heads are level.
     at_apex = (_BELOW[:, 1] % _PER_SIDE == 1)[:, None, None]
     disorder = drops(hypotheses.positions, _BELOW) < np.where(at_apex, -_SAME_RIB_MM, _SAME_RIB_MM)
-    doubled = drops(heads_mm, _BELOW) < np.where(at_apex, 0, _APART_MM)
-    too_wide = drops(heads_mm, _BELOW) > np.take(_WIDEST_GAPS_MM, _BELOW[:, 0] % _PER_SIDE)[:, None, None]
+    gaps = drops(heads_mm, _BELOW)
+    doubled = gaps < np.where(at_apex, 0, _APART_MM)
+    too_wide = gaps > np.take(_WIDEST_GAPS_MM, _BELOW[:, 0] % _PER_SIDE)[:, None, None]
     skipped = np.maximum(_rib_between(heads_mm @ down, hypotheses.heat), too_wide & bound_gaps)
     miscount = np.maximum(doubled, skipped * (np.diff(_BELOW) == 1)[..., None])
     unlevel = np.minimum(0.5 * (drops(heads_mm, _OPPOSITE) / _LEVEL_SIGMA_MM) ** 2, _MOST_LEVEL_ENERGY)
