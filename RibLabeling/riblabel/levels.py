@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,22 +69,23 @@ class Levels:
         return min(others, key=lambda other: abs(float((other.points[0] - rib.points[0]) @ self._down)))
 
     def _from_the_top(self, ribs: Sequence[Rib]) -> list[Rib]:
-        def ribs_above(rib: Rib) -> int:
-            return sum(bool(self._offset(other, rib) @ self._down > 0) for other in ribs if other is not rib)
-
-        return sorted(ribs, key=ribs_above)
+        ribs_above = Counter(
+            second if self._offset(first, second) @ self._down >= 0 else first
+            for first, second in combinations(ribs, 2)
+        )
+        return sorted(ribs, key=ribs_above.__getitem__)
 
     def _gap(self, first: Rib, second: Rib) -> float:
         return float(np.linalg.norm(self._offset(first, second)))
 
     def _offset(self, first: Rib, second: Rib) -> NDArray:
         """From one rib to the other, over the first stretch where they run side by side."""
-        offsets = self._lines[second][None] - self._lines[first][:, None]
-        distances = np.linalg.norm(offsets, axis=-1)
+        start, other = self._lines[first], self._lines[second]
         # Start on the rib that begins later, since the other one passes its start.
-        if distances[0].min() > distances[:, 0].min():
-            offsets, distances = offsets.swapaxes(0, 1), distances.T
-        nearest = distances[:_STRETCH].argmin(axis=1)
+        if np.linalg.norm(other - start[0], axis=1).min() > np.linalg.norm(start - other[0], axis=1).min():
+            return -self._offset(second, first)
+        offsets = other - start[:_STRETCH, None]
+        nearest = np.einsum("ijk,ijk->ij", offsets, offsets).argmin(axis=1)
         beside = np.flatnonzero((nearest < _SAMPLES - 1) | (np.arange(_STRETCH) == 0))
         chosen = offsets[beside, nearest[beside]]
         return curves.unit(chosen.mean(axis=0)) * np.median(np.linalg.norm(chosen, axis=1))
