@@ -6,7 +6,7 @@ import pytest
 from riblabel import edits, label_radiograph
 from riblabel.cxr.drawing import draw_chest
 from riblabel.cxr.landmarks import LABELS, NUMBERS, control_points
-from riblabel.cxr.miscounts import CROWDED_APEX, OBLIQUE, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
+from riblabel.cxr.miscounts import CROWDED_APEX, LORDOTIC, OBLIQUE, UNEVEN, WIDE_APEX, miscount_warnings, miscounts
 from riblabel.ribs import Rib
 from Testing.cxr.checks import image_of
 
@@ -54,6 +54,17 @@ def test_sides_of_very_different_width_put_every_rib_in_doubt(left_width, cause)
     controls = np.array([LINES[label] for label in LABELS])
     left = controls[: len(NUMBERS), :, 0]
     left[:] = left.min() + (left - left.min()) * left_width
+    controls[-1] = np.nan
+    assert miscounts(controls) == [cause] * len(LABELS)
+    assert miscount_warnings([Rib("L5", LINES["L5"], notes=(cause,))]) == [cause] * bool(cause)
+
+
+@pytest.mark.parametrize(("fall", "cause"), [(-0.1, LORDOTIC), (0.15, LORDOTIC), (0.25, ""), (0.6, "")])
+@pytest.mark.parametrize("tilt", [0, 0.15])
+def test_level_ribs_put_every_rib_in_doubt_however_the_image_is_tilted(fall, cause, tilt):
+    controls = np.array([LINES[label] for label in LABELS])
+    x, y = np.moveaxis(controls, -1, 0)
+    y[:] = y[:, :1] + fall * abs(x - x[:, :1]) + tilt * x
     controls[-1] = np.nan
     assert miscounts(controls) == [cause] * len(LABELS)
     assert miscount_warnings([Rib("L5", LINES["L5"], notes=(cause,))]) == [cause] * bool(cause)

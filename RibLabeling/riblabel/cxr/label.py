@@ -27,7 +27,7 @@ from riblabel.ribs import RibSet
 
 _FEWEST_RIBS_SEEN = 3
 _FAINTEST_HEAT = 0.15
-"""Half the third-highest peak of the faintest chest among a third of the train images."""
+"""Under a third of the third-highest peak of the faintest chest among the train images."""
 _ONE_SIDE = "Only one side's ribs were found, so a mirrored image may go unnoticed; check the side marker."
 
 

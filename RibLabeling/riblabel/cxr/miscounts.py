@@ -13,6 +13,7 @@ from riblabel.cxr.rules import heads_of
 from riblabel.ribs import Rib
 
 OBLIQUE = "One side is far narrower than the other, as in an oblique view; every number may be wrong."
+LORDOTIC = "The ribs run nearly level, as in a lordotic view; every number may be wrong."
 CROWDED_APEX = "The top ribs lie too close together to be counted surely; every number may be one off."
 WIDE_APEX = "The gap below the second ribs is wide enough to hide a faint pair; every number may be one off."
 UNEVEN = "The ribs down to here are unevenly spaced or not level with the other side; the number may be one off."
@@ -21,6 +22,9 @@ _PER_SIDE = len(NUMBERS)
 _UNLEVEL_GAPS = 0.6
 _WIDEST_SIDE = 1.6
 """Over the narrower one. No train radiograph reaches this; most projections that are turned by 25 degrees do."""
+_LEAST_FALL = 0.2
+"""Of ribs 6 to 9 from the spine to the side, over their width. Two of the 539 train radiographs fall less, and so do
+most projections that lean back by 30 degrees."""
 _NARROWEST_FIRST_GAP, _WIDEST_FIRST_GAP = 0.58, 1.15
 """The gap below rib 2 over the next, on the sides that show both. Two-sided upright projections of the training CTs
 stay within these. A narrower gap is a strong forward lean or one rib counted twice, and a wider one is apt to hold
@@ -32,10 +36,8 @@ _NARROWEST_GAP, _WIDEST_GAP = 0.58, 1.5
 def miscounts(controls: NDArray) -> list[str]:
     """For 16 centerlines (NaN where absent): why each one's number is unsure, or an empty string."""
     sides = controls.reshape(2, _PER_SIDE, -1, 2)
-    widths = np.ptp(sides[:, 2:, :, 0], axis=-1)
-    narrow, wide = np.sort(widths[:, np.isfinite(widths).all(axis=0)].sum(axis=1))
-    if wide > _WIDEST_SIDE * narrow:
-        return [OBLIQUE] * len(LABELS)
+    if view := _unusual_view(sides):
+        return [view] * len(LABELS)
     gaps = _gaps(sides)
     first, second = gaps[np.isfinite(gaps[:, :2]).all(axis=1), :2].sum(axis=0)
     if first < _NARROWEST_FIRST_GAP * second:
@@ -54,10 +56,21 @@ def miscounts(controls: NDArray) -> list[str]:
 
 def miscount_warnings(ribs: Sequence[Rib]) -> list[str]:
     """The causes in the ribs' notes, each once, for the whole result."""
-    warnings = [cause for cause in (OBLIQUE, CROWDED_APEX, WIDE_APEX) if any(cause in rib.notes for rib in ribs)]
+    causes = OBLIQUE, LORDOTIC, CROWDED_APEX, WIDE_APEX
+    warnings = [cause for cause in causes if any(cause in rib.notes for rib in ribs)]
     if uneven := [rib.label for rib in ribs if UNEVEN in rib.notes]:
         warnings.append(f"Uneven gaps or unlevel sides put these numbers in doubt: {', '.join(uneven)}.")
     return warnings
+
+
+def _unusual_view(sides: NDArray) -> str:
+    """Judged by the ribs that show on both sides, in which a tilt of the image cancels."""
+    numbers = np.where(np.isfinite(sides).all(axis=(0, 2, 3)), NUMBERS, 0)
+    widths, falls = np.ptp(sides[..., 0], axis=-1), sides[..., -1, 1] - sides[..., 0, 1]
+    narrow, wide = np.sort(widths[:, numbers >= 4].sum(axis=1))
+    if wide > _WIDEST_SIDE * narrow:
+        return OBLIQUE
+    return LORDOTIC if falls[:, numbers >= 6].sum() < _LEAST_FALL * widths[:, numbers >= 6].sum() else ""
 
 
 def _gaps(sides: NDArray) -> NDArray:
