@@ -1,4 +1,4 @@
-"""Work for a batch's workers that ends their process. It has a module of its own, since they import it."""
+"""Work for a batch's workers that ends or describes their process. They import this module."""
 
 import os
 
@@ -12,3 +12,7 @@ def crash_on_request(job):
         tried.touch()
         os._exit(9)
     return Outcome(job.case, "done", str(os.getpid()))
+
+
+def count_threads(job):
+    return Outcome(job.case, "done", os.environ["OMP_NUM_THREADS"])

@@ -25,7 +25,7 @@ from riblabel.batch.workers import run_here, run_on_cluster
 from riblabel.ct import phantom as ct_phantom
 from riblabel.cxr import phantom as cxr_phantom
 from riblabel.io.results import FILES
-from Testing.tools.fragile_work import crash_on_request
+from Testing.tools.fragile_work import count_threads, crash_on_request
 
 
 @pytest.fixture(scope="module")
@@ -109,6 +109,14 @@ def test_a_crashed_worker_costs_only_the_case_that_keeps_crashing_it(tmp_path, w
     assert [name for name, outcome in outcomes.items() if outcome.status != "done"] == ["always"]
     assert len(outcomes) == 5 and "stopped" in outcomes["always"].reason
     assert (outcomes["a"].reason == outcomes["b"].reason != str(os.getpid())) == (workers == 1)
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs a system that can grant some of its cores")
+def test_workers_share_the_cores_that_are_granted_and_not_all_of_the_machine(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHON_CPU_COUNT", "512")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    threads = [int(outcome.reason) for outcome in run_here(count_threads, jobs_named(tmp_path, "a", "b"), 2)]
+    assert 2 <= sum(threads) <= max(len(os.sched_getaffinity(0)), 2)
 
 
 def local_cluster(**options):
