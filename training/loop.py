@@ -17,6 +17,7 @@ from torch.utils.tensorboard import SummaryWriter
 from riblabel.io.atomic import replacing
 from training.muon import hidden_kernels, muon_for
 
+CHECKPOINT = "checkpoint.pt"
 _OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
     "adamw": torch.optim.AdamW,
     "adam": torch.optim.Adam,
@@ -62,7 +63,7 @@ def fit(
     """
     device = next(net.parameters()).device
     optimisers = _optimisers(net, settings)
-    checkpoint, first = run / "checkpoint.pt", 0
+    checkpoint, first = run / CHECKPOINT, 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)
         net.load_state_dict(state["net"])

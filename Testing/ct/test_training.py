@@ -218,6 +218,17 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(a_prepared_folder, tmp_pa
     assert list((tmp_path / "resumed" / "tensorboard").iterdir())
 
 
+@pytest.mark.parametrize("change", [["--only", "a", "b"], ["--start-from", "shipped"]])
+def test_a_run_goes_on_only_with_the_cases_and_the_model_that_it_began_with(
+    a_prepared_folder, tmp_path, capsys, change
+):
+    recipe = ["--recipe", str(a_quick_recipe("ct.toml", tmp_path)), "--steps", "1"]
+    command = ["train", str(a_prepared_folder), "-o", str(tmp_path / "run"), *recipe, "--only", "a"]
+    assert main(command) == main(command) == 0
+    assert main([*command, *change]) == 3
+    assert "other cases or another model" in capsys.readouterr().err
+
+
 def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path):
     recipe = ["--recipe", str(a_quick_recipe("ct-paper.toml", tmp_path)), "--steps", "2"]
     assert main(["train", str(a_prepared_folder), "-o", str(tmp_path / "run"), *recipe]) == 0

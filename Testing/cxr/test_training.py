@@ -14,6 +14,7 @@ from riblabel.cxr.landmarks import moved
 from riblabel.cxr.miscounts import UNEVEN
 from riblabel.cxr.model import Model
 from riblabel.cxr.phantom import make_phantom
+from riblabel.models.files import read_model
 from Testing.cxr.checks import wrong_labels
 from training.cxr.__main__ import RECIPES, main
 from training.cxr.counts import count_report
@@ -120,6 +121,18 @@ def test_a_resumed_run_equals_an_unbroken_one(some_cases, a_pair_of_ribs, tmp_pa
     assert all(torch.equal(first[name], second[name]) for name in first)
 
 
+def test_a_run_goes_on_only_with_the_labels_that_it_began_with(tmp_path, capsys):
+    image, truth = make_phantom()
+    export(tmp_path / "case", image, truth)
+    command = ("train", "--cases", tmp_path / "case", "--recipe", tiny_recipe(tmp_path), "-o", tmp_path / "run")
+    assert run(*command) == 0
+    weights = (tmp_path / "run" / "cxr.pt").read_bytes()
+    moved(truth, lambda points: points + 2).save(tmp_path / "case" / "ribs.json")
+    assert run(*command) == 3
+    assert "other cases" in capsys.readouterr().err
+    assert (tmp_path / "run" / "cxr.pt").read_bytes() == weights
+
+
 def test_cross_validation_judges_every_case_once(some_cases, tmp_path, capsys):
     assert (
         run("cross-validate", "--cases", some_cases, "--folds", 2, "--recipe", tiny_recipe(tmp_path), "-o", tmp_path)
@@ -131,13 +144,14 @@ def test_cross_validation_judges_every_case_once(some_cases, tmp_path, capsys):
 
 
 def test_a_briefly_fine_tuned_model_still_labels_its_cases(some_cases, tmp_path, capsys):
-    recipe = (RECIPES / "cxr-fine-tune.toml").read_text()
-    for long, short in (("steps = 600", "steps = 1"), ("images = 300", "images = 8"), ("steps = 150", "steps = 1")):
-        recipe = recipe.replace(long, short)
+    recipe = (RECIPES / "cxr-fine-tune.toml").read_text().replace("\nsteps = 200", "\nsteps = 1")
     (tmp_path / "brief.toml").write_text(recipe.replace("drawing_every = 4", ""))
     assert run("fine-tune", "--cases", some_cases, "--recipe", tmp_path / "brief.toml", "-o", tmp_path) == 0
     assert run("evaluate", "--cases", some_cases, "--model", tmp_path / "cxr.pt") == 0
     assert "result 100.0% 100.0%" in " ".join(capsys.readouterr().out.split())
+    tuned, shipped = (read_model(path, "CXR")[0] for path in (tmp_path / "cxr.pt", None))
+    changed = {name for name in shipped if not torch.equal(tuned[name], shipped[name])}
+    assert changed and not any(name.startswith(("crf.", "view.")) or "running_" in name for name in changed)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from riblabel.errors import InputError
-from riblabel.models.files import shipped_path
+from riblabel.io.ribs_json import load
+from riblabel.models.files import model_id, read_model, shipped_path
 from training.ct.prepared import prepared_names, save_prepared, sources
 from training.ct.recentre import recentred
 from training.ct.scoring import score
 from training.ct.trainer import Recipe, train
+from training.run_folder import claim
 
 
 def prepare(args: argparse.Namespace) -> None:
@@ -76,4 +78,6 @@ def _train(args: argparse.Namespace, names: list[str], run: Path) -> Path:
     if args.workers is not None:
         recipe = replace(recipe, sampling=replace(recipe.sampling, workers=args.workers))
     start = shipped_path("CT") if args.start_from == Path("shipped") else args.start_from
+    lines = ((rib.label, rib.points) for name in names for rib in load(args.prepared / f"{name}.json"))
+    claim(run, lines, model_id(read_model(start, "CT")[1]) if start else "")
     return train(sources(args.prepared, names, recipe.sampling.phantoms), recipe, run, start)

@@ -23,6 +23,7 @@ from training.cxr.slabs import Slabs
 from training.cxr.view_trainer import train_view
 from training.cxr.warp import Augmentation
 from training.loop import Optimisation, fit
+from training.run_folder import claim
 from training.running import recipe_tables
 
 
@@ -67,14 +68,15 @@ def train(
     """Train, or go on training, and return the model file in the run's folder."""
     seed, device = recipe.optimisation.seed, pick_device()
     torch.manual_seed(seed)
-    net, view = UNet(recipe.network), ViewNet()
-    if start_from:
-        start = Model.read(start_from)
-        net, view = start.net, start.view
+    start = Model.read(start_from) if start_from else None
+    net, view = (start.net, start.view) if start else (UNet(recipe.network), ViewNet())
     for module in (net, view):
         module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     labelled = [example for example in examples if len(example.ribs)]
+    lines = [line for scan in scans for line in scan.lines.items()]
+    lines += [(rib.label, rib.points) for example in labelled for rib in example.ribs]
+    claim(run, lines, start.name if start else "")
 
     def batches_of(cts: Sequence[Slabs], radiographs: Sequence[Example]) -> Batches:
         if recipe.split and not cts and not radiographs:
@@ -94,7 +96,8 @@ def train(
     fit(net, losses_at, recipe.optimisation, run / "unet", lambda steps: None)
     if recipe.view.steps:
         train_view(view, scans, examples, recipe.view, run / "view")
-    field = train_crf(net, (batches, weights, validation), recipe.crf)
+    parts = batches, weights, validation
+    field = start.field if start and not recipe.crf.steps else train_crf(net, parts, recipe.crf)
     tables = asdict(recipe)
     del tables["network"]
     data = {"cts": len(scans), "labelled_radiographs": len(labelled)}
