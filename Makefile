@@ -7,7 +7,7 @@ SLICER_BIN := .venv-slicer/bin
 DEBIAN_PACKAGES := libosmesa6 libegl1 libgl1 libxkbcommon0 libdbus-1-3 libfontconfig1 fonts-dejavu-core
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo test test-latest test-in-slicer bench system-packages
+.PHONY: demo test test-ct test-others test-in-slicer bench system-packages
 
 demo: .venv/installed
 	$(BIN)/python -m Testing.demo_data
@@ -18,10 +18,14 @@ demo: .venv/installed
 test: .venv/installed-test .venv-slicer/installed system-packages
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(MAKE) --jobs=2 test-latest test-in-slicer
+	OMP_NUM_THREADS=1 $(MAKE) --jobs=2 test-others test-in-slicer test-ct
 
-test-latest: .venv/installed-test
-	$(BIN)/pytest -m "not slicer"
+# Three parts with a thread each keep two cores busy to the end.
+test-ct: .venv/installed-test
+	$(BIN)/pytest Testing/ct
+
+test-others: .venv/installed-test
+	$(BIN)/pytest -m "not slicer" --ignore Testing/ct
 
 # Types are checked against Slicer's libraries, the oldest that are tested. With numpy 2.6's stubs mypy takes minutes.
 test-in-slicer: .venv-slicer/installed system-packages
