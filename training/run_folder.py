@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from riblabel.errors import InputError
 from riblabel.io.atomic import replacing
+from riblabel.io.export import writing
 from training.loop import CHECKPOINT
 
 
@@ -24,5 +25,5 @@ def claim(run: Path, lines: Iterable[tuple[str, NDArray]], start_model: str) -> 
     mark = run / "inputs.sha256"
     if mark.exists() and mark.read_text() != digest.hexdigest() and any(run.rglob(CHECKPOINT)):
         raise InputError(f"The run in {run} was begun with other cases or another model; give a new folder with -o.")
-    with replacing(mark) as draft:
+    with writing(run), replacing(mark) as draft:
         draft.write_text(digest.hexdigest())

@@ -229,6 +229,13 @@ def test_a_run_goes_on_only_with_the_cases_and_the_model_that_it_began_with(
     assert "other cases or another model" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("options", "cause"), [([], "could not be written"), (["--leave-out", "a", "b"], "no case")])
+def test_a_run_without_a_folder_or_a_case_is_refused(a_prepared_folder, tmp_path, capsys, options, cause):
+    (tmp_path / "file").touch()
+    assert main(["fine-tune", str(a_prepared_folder), "-o", str(tmp_path / "file"), *options]) == 3
+    assert cause in capsys.readouterr().err
+
+
 def test_the_papers_recipe_trains_a_model_that_loads(a_prepared_folder, tmp_path):
     recipe = ["--recipe", str(a_quick_recipe("ct-paper.toml", tmp_path)), "--steps", "2"]
     assert main(["train", str(a_prepared_folder), "-o", str(tmp_path / "run"), *recipe]) == 0

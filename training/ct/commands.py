@@ -68,7 +68,9 @@ def _names(args: argparse.Namespace) -> list[str]:
     names = prepared_names(args.prepared)
     if unknown := {*args.only, *args.leave_out} - set(names):
         raise InputError(f"{args.prepared} has no case {min(unknown)}; check the name.")
-    return [name for name in args.only or names if name not in args.leave_out]
+    if not (chosen := [name for name in args.only or names if name not in args.leave_out]):
+        raise InputError("--leave-out leaves no case; name fewer.")
+    return chosen
 
 
 def _train(args: argparse.Namespace, names: list[str], run: Path) -> Path:
