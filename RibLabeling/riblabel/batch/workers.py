@@ -14,8 +14,6 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-import joblib
-
 from riblabel.batch.job import Job, Outcome
 from riblabel.errors import InputError
 
@@ -85,6 +83,8 @@ def _serve(work: Work, pipe: Connection, count: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     warnings.simplefilter("ignore")
     if count > 1:
+        import joblib
+
         # Read by torch and ITK when the first case imports them. A cluster may grant only some of the cores.
         for name in ("OMP_NUM_THREADS", "ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS"):
             os.environ.setdefault(name, str(max(joblib.cpu_count() // count, 1)))
