@@ -12,7 +12,7 @@ from riblabel.ribs import Rib, RibSet
 from training.cxr.build import AS_SCANNED, Build
 from training.cxr.dice import Dice
 from training.cxr.example import Example
-from training.cxr.pool import pool_of_examples
+from training.cxr.pool import pool_of_examples, pool_of_projections
 from training.cxr.projection import Beam, attenuation, project, project_ribs, tissues
 from training.cxr.shells import project_shells
 from training.cxr.slabs import Slabs, set_of
@@ -27,7 +27,7 @@ def test_projected_centerlines_lie_on_the_projected_bone_in_any_build(a_pair_of_
     a_pair_of_ribs.save(tmp_path / "ct.npz")
     slabs = Slabs.load(tmp_path / "ct.npz")
     build = AS_SCANNED if seed is None else Build.random(slabs, np.random.default_rng(seed))
-    bone = tissues(project(attenuation(slabs, CPU), beam, 320, build))[1].numpy()
+    bone = tissues(project(attenuation(slabs), beam, 320, build))[1].numpy()
     ribs = project_ribs(slabs, beam, 320, build)
     left, right = (ndimage.map_coordinates(bone, ribs[label].points.T[::-1], order=1) for label in ("L5", "R5"))
     assert right.min() > 1
@@ -47,7 +47,7 @@ def test_one_rib_slips_and_fades_while_its_neighbours_stay():
     uneven = Build(slips=((), (), ((7.0, 0, 0, np.pi / 2),)), fading=((), (), ((np.log(0.5), 0, 0, np.pi / 2),)))
 
     def rows_and_densities(build):
-        bone = tissues(project(attenuation(slabs, CPU), Beam(), 480, build))[1].numpy()
+        bone = tissues(project(attenuation(slabs), Beam(), 480, build))[1].numpy()
         ribs = project_ribs(slabs, Beam(), 480, build).on_side("left")
         densities = [ndimage.map_coordinates(bone, rib.points.T[::-1], order=1).mean() for rib in ribs]
         return np.array([rib.keypoint[1] for rib in ribs]), np.array(densities)
@@ -112,3 +112,13 @@ def test_each_label_follows_its_own_rib_when_the_ribs_slip():
     own = torch.stack([at_points[:, number % 3, :, number - 2] for number in range(2, 10)], dim=2)
     assert own[slipped.shows(slipped.keypoints)].min() > 0.6
     assert (slipped.keypoints - even.keypoints).abs().max() > 0.05
+
+
+def test_a_pool_holds_the_same_distinct_views_whatever_the_number_of_cores(a_pair_of_ribs, monkeypatch):
+    def pool_on(cores):
+        monkeypatch.setattr("training.cxr.pool.cpu_count", lambda: cores)
+        return pool_of_projections([a_pair_of_ribs] * 4, 12, 0, 48, 0, CPU)
+
+    alone, shared = pool_on(1), pool_on(2)
+    torch.testing.assert_close(vars(shared), vars(alone), equal_nan=True)
+    assert len(alone.images.unique(dim=0)) == len(alone) == 48

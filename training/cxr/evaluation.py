@@ -45,7 +45,7 @@ def projections(scans: Sequence[Slabs]) -> Iterator[Example]:
     """Seeded PA and AP views of 1 mm pixels, with a bone gain of 1 to 3 and nothing drawn in."""
     random, size = np.random.default_rng(0), round(FIELD_MM)
     for index, slabs in enumerate(scans):
-        water = attenuation(slabs, torch.device("cpu"))
+        water = attenuation(slabs)
         for view in range(PROJECTIONS_PER_CT):
             beam, bone = Beam.random(random, spread=0.6), random.uniform(1, 3)
             layers = tissues(project(water, beam, size))

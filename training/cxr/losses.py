@@ -65,7 +65,8 @@ def unexplained_bone(features: Tensor, batch: Batch, dice: Dice) -> Tensor:
 def _best_map(given: Tensor, wanted: Tensor) -> Tensor:
     gram = given.T @ given
     ridge = torch.eye(len(gram), device=gram.device) * (1e-4 * gram.diagonal().mean() + 1e-6)
-    return torch.linalg.solve(gram + ridge, given.T @ wanted)
+    # The ridge rules out a singular matrix, and ``solve`` would wait for the GPU to check for one.
+    return torch.linalg.solve_ex(gram + ridge, given.T @ wanted).result
 
 
 def _heat_loss(net: UNet, maps: Tensor, unseen: Tensor, batch: Batch) -> Tensor:

@@ -19,7 +19,7 @@ def other_views(scans: Sequence[Slabs], size: int, device: torch.device) -> Tens
     """Of each CT, (n, 1, size, size): lateral projections and axial slices."""
     views = []
     for index, slabs in enumerate(scans):
-        water, dice = attenuation(slabs, device), Dice(index, 12, device)
+        water, dice = attenuation(slabs).to(device), Dice(index, 12, device)
         across = water.sum(dim=3).mT * (PIXEL_MM / SLAB_MM)
         lateral = _square(torch.stack([across[0], across[1:-1].sum(dim=0), across[-1]]), size)
         gains = torch.cat([dice.uniform(0.5, 1), dice.uniform(1, 4, (2, 1, 1))], dim=1)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 import torch
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from torch import Tensor
+from tqdm import tqdm
 
 from riblabel.cxr.landmarks import CONTROL_POINTS, LABELS, control_points
 from riblabel.cxr.preprocess import frame
@@ -29,6 +31,13 @@ _SHELL_VIEWS = (1, 4, 7)
 _SHARPENED_VIEW = 3
 _LEAN_DEGREES = 6.0
 """People lie flat for a CT, and lean against the detector for a radiograph."""
+_CHESTS_WORTH_A_WORKER = 4
+_MOST_WORKERS = 16
+"""Each needs over a gigabyte."""
+_TYPES = (torch.half, torch.float, torch.float, torch.float)
+
+type _Row = tuple[NDArray, NDArray, NDArray, NDArray]
+"""One image's part of each field of ``Pool``."""
 
 
 @dataclass(frozen=True)
@@ -48,33 +57,44 @@ class Pool:
         return len(self.images)
 
 
-def pool_of_examples(examples: Iterable[Example], side: int, device: torch.device) -> Pool:
-    rows = []
-    for example in examples:
+def pool_of_examples(examples: Sequence[Example], side: int, device: torch.device) -> Pool:
+    def row_of(example: Example) -> _Row:
         square = frame(example.pixels, side)
         extent = (np.array(square.filled[2:]) - square.filled[:2]) / side
-        image = torch.from_numpy(square.pixels)[None].half()
-        rows.append((image, extent, *_label_arrays(example.ribs, square.scale, square.offset, side)))
-    return _stack(rows, device)
+        return square.pixels[None], extent, *_label_arrays(example.ribs, square.scale, square.offset, side)
+
+    return _stack(map(row_of, examples), len(examples), device)
 
 
 def pool_of_projections(
     scans: Sequence[Slabs], each: int, chimeras: float, side: int, seed: int, device: torch.device
 ) -> Pool:
     """So many views of each scan. In the share ``chimeras`` of them, it is mixed with the others."""
+    chests = list(product(range(len(scans)), range(0, each, _VIEWS_OF_A_CHEST)))
+    workers = max(min(cpu_count(), _MOST_WORKERS, len(chests) // _CHESTS_WORTH_A_WORKER), 1)
+    made = Parallel(workers, return_as="generator")(
+        delayed(_views)(scans, own, min(each - done, _VIEWS_OF_A_CHEST), chimeras, side, (seed, own, done))
+        for own, done in chests
+    )
+    count = len(scans) * each
+    rows = tqdm(chain.from_iterable(made), "Projecting", count, leave=False, unit="view", disable=None)
+    return _stack(rows, count, device)
+
+
+def _views(scans: Sequence[Slabs], own: int, count: int, chimeras: float, side: int, seed: Sequence[int]) -> list[_Row]:
+    """Of one chest. It has a seed of its own, so that the pool is the same whatever the number of workers."""
     random, rows = np.random.default_rng(seed), []
-    for scan, done in product(scans, range(0, each, _VIEWS_OF_A_CHEST)):
-        slabs = random_chimera(scan, scans, random) if random.random() < chimeras else scan
-        water = attenuation(slabs, device)
-        for view in range(min(each - done, _VIEWS_OF_A_CHEST)):
-            beam, build = Beam.random(random, lean_degrees=_LEAN_DEGREES), Build.random(slabs, random)
-            labels = _label_arrays(project_ribs(slabs, beam, side, build), np.ones(2), np.zeros(2), side)
-            layers = project(sharpened(water) if view == _SHARPENED_VIEW else water, beam, side, build)
-            if view in _SHELL_VIEWS:
-                layers[1:-1] = 0
-                layers[1:] += torch.from_numpy(project_shells(slabs, beam, side, build, random)).to(layers)
-            rows.append((layers.half(), np.ones(2), *labels))
-    return _stack(rows, device)
+    slabs = random_chimera(scans[own], scans, random) if random.random() < chimeras else scans[own]
+    water = attenuation(slabs)
+    for view in range(count):
+        beam, build = Beam.random(random, lean_degrees=_LEAN_DEGREES), Build.random(slabs, random)
+        labels = _label_arrays(project_ribs(slabs, beam, side, build), np.ones(2), np.zeros(2), side)
+        layers = project(sharpened(water) if view == _SHARPENED_VIEW else water, beam, side, build).numpy()
+        if view in _SHELL_VIEWS:
+            layers[1:-1] = 0
+            layers[1:] += project_shells(slabs, beam, side, build, random)
+        rows.append((layers.astype(np.float16), np.ones(2), *labels))
+    return rows
 
 
 def _label_arrays(ribs: RibSet, scale: NDArray, offset: NDArray, side: int) -> tuple[NDArray, NDArray]:
@@ -94,7 +114,13 @@ def _label_arrays(ribs: RibSet, scale: NDArray, offset: NDArray, side: int) -> t
     return keypoints.reshape(2, -1, 2), lines
 
 
-def _stack(rows: Sequence[tuple[Tensor, NDArray, NDArray, NDArray]], device: torch.device) -> Pool:
-    images, *labels = zip(*rows, strict=True)
-    extent, keypoints, lines = (torch.from_numpy(np.stack(column)).float().to(device) for column in labels)
-    return Pool(torch.stack(images).to(device), extent, keypoints, lines)
+def _stack(rows: Iterable[_Row], count: int, device: torch.device) -> Pool:
+    """Filled as the rows arrive, since a large pool does not fit in memory twice."""
+    columns: list[Tensor] = []
+    for index, row in enumerate(rows):
+        columns = columns or [
+            torch.empty(count, *part.shape, dtype=dtype, device=device) for part, dtype in zip(row, _TYPES, strict=True)
+        ]
+        for column, part in zip(columns, row, strict=True):
+            column[index] = torch.from_numpy(part)
+    return Pool(*columns)

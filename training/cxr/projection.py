@@ -54,11 +54,11 @@ class Beam:
         return (points_mm[:, :2] * gain[:, None] + shift) * (size / FIELD_MM) + (size - 1) / 2
 
 
-def attenuation(slabs: Slabs, device: torch.device) -> Tensor:
+def attenuation(slabs: Slabs) -> Tensor:
     """Soft tissue, each set of ribs and other bone as millimetres of water, indexed (layer, slab, row, column)."""
     layers = np.stack([slabs.layers[:, 0], *slabs.rib_sets, slabs.layers[:, 2]])
     steps = np.repeat(HU_PER_STEP, (1, RIB_SETS, 1))[:, None, None, None] * (SLAB_MM / 1000)
-    return torch.from_numpy(layers).to(device).contiguous() * torch.from_numpy(steps).float().to(device)
+    return torch.from_numpy(layers).contiguous() * torch.from_numpy(steps).float()
 
 
 def sharpened(water: Tensor) -> Tensor:
@@ -97,9 +97,9 @@ def _summed_rows(images: Tensor, positions: NDArray, weights: NDArray | float = 
     """Images (term, group, row, column), interpolated at their own rows (term, group, n) and summed over the terms."""
     terms, groups, rows, columns = images.shape
     at = torch.from_numpy(positions).to(images)[..., None]
-    near = at.floor().long() + torch.arange(2, device=images.device)
+    near = at.floor().long() + torch.arange(2)
     shares = (1 - (at - near).abs()) * ((near >= 0) & (near < rows)) * torch.as_tensor(weights).to(at)[..., None]
-    near = near.clamp(0, rows - 1) + rows * torch.arange(terms * groups, device=images.device).view(terms, -1, 1, 1)
+    near = near.clamp(0, rows - 1) + rows * torch.arange(terms * groups).view(terms, -1, 1, 1)
     near, shares = (part.permute(1, 2, 0, 3).reshape(-1, 2 * terms) for part in (near, shares))
     summed = functional.embedding_bag(near, images.flatten(0, 2), mode="sum", per_sample_weights=shares)
     return summed.view(groups, -1, columns)
