@@ -5,7 +5,7 @@ from scipy import ndimage
 from riblabel import curves
 from riblabel.ct.volume import Volume
 from riblabel.ribs import Rib, RibSet
-from training.cxr.chimera import Donors, blended, cage_of, chimera, random_chimera
+from training.cxr.chimera import Donors, blended, cage_of, chimera, random_plan
 from training.cxr.slabs import HU_PER_STEP, VOXEL_MM, Slabs
 
 
@@ -59,11 +59,11 @@ def test_a_mirrored_scan_keeps_its_lines_on_its_ribs_and_its_left_on_the_left():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_random_chimera_has_every_rib_in_order_and_on_bone(chests, seed):
-    mixed = random_chimera(chests[0], chests, np.random.default_rng(seed))
+    mixed = chimera(*random_plan(chests[0], chests, np.random.default_rng(seed)))
     assert mixed.lines.keys() == chests[0].lines.keys()
     assert np.diff([mixed.lines[f"R{number}"][0, 1] for number in range(2, 7)]).min() > 10
     assert min(bone_along(mixed, label).min() for label in mixed.lines) > 200
 
 
 def test_scans_with_few_ribs_in_common_are_not_mixed(chests):
-    assert random_chimera(chests[0], [chest(80, 26, 0, numbers=[4])], np.random.default_rng(0)) is chests[0]
+    assert random_plan(chests[0], [chest(80, 26, 0, numbers=[4])], np.random.default_rng(0)) is None

@@ -19,6 +19,7 @@ from training.cxr.slabs import RIB_SETS, VOXEL_MM, Slabs, set_of
 
 type Cage = dict[tuple[str, float], NDArray]
 """Landmarks by a rib's label and the place along it."""
+type Plan = tuple[Donors, Cage]
 
 _LAST_RIB = 10
 _ALONG = (0, 0.3, 0.65, 1, 1.5)
@@ -44,8 +45,8 @@ class Donors:
     flesh: Slabs
 
 
-def random_chimera(own: Slabs, scans: Sequence[Slabs], random: np.random.Generator) -> Slabs:
-    """With some or all of the ribs of ``own``, or ``own`` as it is if the scans have too few ribs in common."""
+def random_plan(own: Slabs, scans: Sequence[Slabs], random: np.random.Generator) -> Plan | None:
+    """For a chimera with some or all of the ribs of ``own``. None if the scans have too few ribs in common."""
 
     def anyone() -> Slabs:
         scan = scans[int(random.integers(len(scans)))]
@@ -57,11 +58,11 @@ def random_chimera(own: Slabs, scans: Sequence[Slabs], random: np.random.Generat
     cages = [cage_of(scan) for scan in (own, *(anyone() for _ in range(_BLENDED_CAGES - 1)))]
     given = [cage_of(scan) for scan in (*ribs, donors.other_bone, donors.flesh)]
     if min(len(cage.keys() & cages[0].keys()) for cage in cages + given) < _FEWEST_LANDMARKS:
-        return own
+        return None
     lean = random.normal(size=len(cages))
     lean -= lean.mean()
     lean *= np.sqrt(random.uniform(*_UNUSUAL) ** 2 - 1 / len(cages)) / np.linalg.norm(lean)
-    return chimera(donors, blended(cages, 1 / len(cages) + lean))
+    return donors, blended(cages, 1 / len(cages) + lean)
 
 
 def cage_of(slabs: Slabs) -> Cage:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, product
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from riblabel.cxr.preprocess import frame
 from riblabel.cxr.unet import RIB_NUMBERS
 from riblabel.ribs import RibSet
 from training.cxr.build import Build
-from training.cxr.chimera import random_chimera
+from training.cxr.chimera import Plan, chimera, random_plan
 from training.cxr.example import Example
 from training.cxr.projection import Beam, attenuation, project, project_ribs, sharpened
 from training.cxr.shells import project_shells
@@ -70,21 +71,23 @@ def pool_of_projections(
     scans: Sequence[Slabs], each: int, chimeras: float, side: int, seed: int, device: torch.device
 ) -> Pool:
     """So many views of each scan. In the share ``chimeras`` of them, it is mixed with the others."""
-    chests = list(product(range(len(scans)), range(0, each, _VIEWS_OF_A_CHEST)))
+    chests = list(product(scans, range(0, each, _VIEWS_OF_A_CHEST)))
+
+    def jobs() -> Iterator[Any]:
+        """Each holds only the scans that it needs, and a seed that the number of workers does not change."""
+        for (scan, done), random in zip(chests, np.random.default_rng(seed).spawn(len(chests)), strict=True):
+            plan = random_plan(scan, scans, random) if random.random() < chimeras else None
+            yield delayed(_views)(scan, plan, min(each - done, _VIEWS_OF_A_CHEST), side, random)
+
     workers = max(min(cpu_count(), _MOST_WORKERS, len(chests) // _CHESTS_WORTH_A_WORKER), 1)
-    made = Parallel(workers, return_as="generator")(
-        delayed(_views)(scans, own, min(each - done, _VIEWS_OF_A_CHEST), chimeras, side, (seed, own, done))
-        for own, done in chests
-    )
+    made = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=None)(jobs())
     count = len(scans) * each
     rows = tqdm(chain.from_iterable(made), "Projecting", count, leave=False, unit="view", disable=None)
     return _stack(rows, count, device)
 
 
-def _views(scans: Sequence[Slabs], own: int, count: int, chimeras: float, side: int, seed: Sequence[int]) -> list[_Row]:
-    """Of one chest. It has a seed of its own, so that the pool is the same whatever the number of workers."""
-    random, rows = np.random.default_rng(seed), []
-    slabs = random_chimera(scans[own], scans, random) if random.random() < chimeras else scans[own]
+def _views(scan: Slabs, plan: Plan | None, count: int, side: int, random: np.random.Generator) -> list[_Row]:
+    slabs, rows = chimera(*plan) if plan else scan, []
     water = attenuation(slabs)
     for view in range(count):
         beam, build = Beam.random(random, lean_degrees=_LEAN_DEGREES), Build.random(slabs, random)
