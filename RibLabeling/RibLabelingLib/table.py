@@ -63,7 +63,7 @@ class RibTable:
         self.widget.blockSignals(True)
         self.widget.rowCount = len(self._labels)
         # Translated once, since each call inspects the stack.
-        words = (_("Check."), _("Placed from its neighbours."), _("Edited."))
+        words = (_("Check."), _("Edited."))
         for row, rib in enumerate(ribs or ()):
             for column, item in enumerate(_items(rib, words)):
                 self.widget.setItem(row, column, item)
@@ -85,9 +85,9 @@ class RibTable:
         self._panel.attempt(lambda: self._panel.result.edit(edits.set_reviewed, self._labels[row], ticked))
 
 
-def _items(rib: Rib, words: tuple[str, str, str]) -> list[Any]:
-    check, inferred, edited = words
-    notes = " ".join([*[check] * rib.doubtful, *rib.notes, *[inferred] * rib.inferred, *[edited] * rib.edited])
+def _items(rib: Rib, words: tuple[str, str]) -> list[Any]:
+    check, edited = words
+    notes = " ".join([*[check] * rib.doubtful, *rib.notes, *[edited] * rib.edited])
     items = [qt.QTableWidgetItem(text) for text in (rib.label, f"{rib.length:.0f}", f"{rib.confidence:.2f}", notes, "")]
     swatch = qt.QPixmap(10, 10)
     swatch.fill(qt.QColor(*rib_colour(rib.label)))
