@@ -168,3 +168,10 @@ def test_the_report_gives_each_step_and_the_distances():
         "result 100.0% 100.0%",
     ]
     assert rows[-1].startswith("All 100.0% 3.0 3.0")
+
+
+def test_the_report_counts_the_wrong_points_that_no_mark_gives_away():
+    truth = make_phantom()[1]
+    astray = moved(truth, lambda points: points + np.array([0, 40]))
+    ribs = astray["L2"], replace(astray["L3"], confidence=0.4), replace(truth["L4"], confidence=0.4), truth["L5"]
+    assert "Not marked doubtful: 2 points, with 1 of the 14 wrong ones." in report([(RibSet("CXR", ribs), truth)])

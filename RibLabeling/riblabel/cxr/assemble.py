@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from riblabel.control_points import from_control_points, nearest_on_line
 from riblabel.cxr.centerlines import Courses, trace_courses
+from riblabel.cxr.faintness import faint_ribs
 from riblabel.cxr.landmarks import LABELS, keypoint_of
 from riblabel.cxr.look import Look
 from riblabel.cxr.miscounts import miscounts
@@ -27,6 +28,7 @@ _FIRST_RIB_MM = 15.0
 """How far the first rib reaches above the key point of the second."""
 _CONFIDENCE_REACH_MM = np.array([20.0, 11.0])
 _INFERRED_NOTE = "Placed from its neighbours; the rib itself was not seen clearly."
+_FAINT_NOTE = "It shows far less than the ribs around it; it may be missing, hidden or beside this curve."
 _PLACE_NOTE = "The point's place is unsure; check that it lies on its own rib."
 
 
@@ -37,6 +39,7 @@ def assemble(
     seeds, mm = np.nan_to_num(placement.refined), placement.mm_per_pixel
     courses = trace_courses(look, seeds, mm)
     causes = miscounts(np.where(look.frame.shows(placement.refined)[:, None, None], courses.controls, np.nan))
+    faint = faint_ribs(look.frame.pixels, courses.controls, mm)
     ribs, absent = [], {}
     for index, label in enumerate(LABELS):
         number, seed = int(label[1:]), seeds[index]
@@ -60,9 +63,10 @@ def assemble(
         first, last = (shown[0], shown[-1]) if len(shown) > 1 else (0, len(line) - 1)
         share = look.share_near(index, keypoint, _CONFIDENCE_REACH_MM / mm)
         confidence = 1.0 if is_fixed else min(float(courses.certainty[index]), share, 1.0)
-        inferred |= not is_fixed and bool(off_rib or look.frame.is_flat(keypoint, _HALF_RIB_MM / mm))
+        inferred |= not is_fixed and bool(off_rib or faint[index] or look.frame.is_flat(keypoint, _HALF_RIB_MM / mm))
         miscount = "" if is_fixed else causes[index]
-        cause = "" if is_fixed else _INFERRED_NOTE if inferred else _hesitation(courses, index, share)
+        unseen = _FAINT_NOTE if faint[index] else _INFERRED_NOTE
+        cause = "" if is_fixed else unseen if inferred else _hesitation(courses, index, share)
         ribs.append(
             Rib(
                 label,

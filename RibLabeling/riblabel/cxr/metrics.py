@@ -94,6 +94,8 @@ def report(pairs: list[tuple[RibSet, RibSet]]) -> str:
             for name, s in (rows | {"result": final}).items()
         ),
         "",
+        _unmarked_line(results, final),
+        "",
         f"{'':<14}{'To the point (mm)':>20}{'To the line (mm)':>20}",
         f"{'Rib':<6}{'Right':>8}{'median':>10}{'mean':>10}{'median':>10}{'mean':>10}",
         *(_distance_row(label, final, [index]) for index, label in enumerate(LABELS)),
@@ -102,6 +104,12 @@ def report(pairs: list[tuple[RibSet, RibSet]]) -> str:
     if unscaled := sum(not reference.details.get("spacing_mm") for reference in references):
         lines += ["", f"{unscaled} references have no pixel spacing; their millimetres come from the cage's size."]
     return "\n".join(lines)
+
+
+def _unmarked_line(results: Sequence[RibSet], final: Score) -> str:
+    sure = final.judged & [[label in ribs and not ribs[label].doubtful for label in LABELS] for ribs in results]
+    wrong = final.judged & ~final.right
+    return f"Not marked doubtful: {sure.sum()} points, with {(sure & wrong).sum()} of the {wrong.sum()} wrong ones."
 
 
 def _distance_row(name: str, result: Score, columns: list[int]) -> str:
