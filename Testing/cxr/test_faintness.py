@@ -24,6 +24,11 @@ def chest_without(label, seed):
     return pixels + np.random.default_rng(seed).normal(0, 15, pixels.shape).astype(np.float32), truth
 
 
+def faint_labels(pixels, truth, zoom=1):
+    controls = np.array([control_points(truth[label].points) for label in LABELS])
+    return np.array(LABELS)[faint_ribs(ndimage.zoom(pixels, zoom, order=1), controls * zoom, 1 / zoom)].tolist()
+
+
 @pytest.mark.parametrize(("label", "seed"), [("R6", 0), ("L7", 1), ("R8", 2)])
 def test_a_resected_rib_is_marked_and_the_others_keep_their_numbers(label, seed):
     pixels, truth = chest_without(label, seed)
@@ -48,6 +53,13 @@ def test_the_faint_rib_is_the_same_whatever_the_contrast_shading_and_scale(seed)
     pixels, truth = chest_without(label, seed)
     zoom = random.uniform(0.6, 1.5)
     shaded = random.uniform(0.001, 10) * (pixels + random.uniform(-9, 9) * np.arange(len(pixels))[:, None])
-    controls = np.array([control_points(truth[name].points) for name in LABELS])
-    faint = faint_ribs(ndimage.zoom(shaded, zoom, order=1), controls * zoom, 1 / zoom)
-    assert np.array(LABELS)[faint].tolist() == [label]
+    assert faint_labels(shaded, truth, zoom) == [label]
+
+
+@pytest.mark.parametrize("labels", [["L6", "L7"], ["R7", "R8"], []])
+def test_neighbours_that_are_resected_together_are_both_faint(labels):
+    image, truth = make_phantom()
+    pixels = sitk.GetArrayFromImage(image).astype(np.float32)
+    for label in labels:
+        pixels = resected(pixels, truth[label])
+    assert faint_labels(pixels, truth) == labels

@@ -17,13 +17,16 @@ _EDGE_MM, _SHADING_MM = 1.0, 4.0
 _JUDGED = np.isin(NUMBERS, range(4, 9))
 """Ribs 2 and 3 overlap, and rib 9 is often behind the diaphragm."""
 _FAINT = 0.5
-"""Of the faintest of the ribs above, below and opposite. Nine of the 539 train radiographs have such a rib."""
+"""Of the edges above, below and opposite. Of the 539 train radiographs, 13 have such a rib."""
 
 
 def faint_ribs(pixels: NDArray, controls: NDArray, mm_per_pixel: float) -> NDArray:
     """For 16 centerlines, as control points on these pixels: whether each lacks the edges that its neighbours have."""
     own = _edge_strengths(pixels, controls, mm_per_pixel).reshape(2, -1)
-    around = np.min([np.roll(own, 1, axis=1), np.roll(own, -1, axis=1), own[::-1]], axis=0)
+    # The clearer of two ribs stands for those above and for those below, since neighbours are often resected together.
+    padded = np.pad(own, ((0, 0), (2, 2)), mode="edge")
+    clearer = np.maximum(padded[:, :-1], padded[:, 1:])
+    around = np.min([clearer[:, :-3], clearer[:, 3:], own[::-1]], axis=0)
     return (_JUDGED & (own < _FAINT * around)).ravel()
 
 
