@@ -31,7 +31,8 @@ def unit(vectors: NDArray) -> NDArray:
 
 
 def tangents(points: NDArray) -> NDArray:
-    return unit(np.gradient(points, axis=0))
+    """Of one line, or of several stacked before the points' axis."""
+    return unit(np.gradient(points, axis=-2))
 
 
 def heading(points: NDArray, count: int) -> NDArray:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from riblabel.curves import unit
+from riblabel.curves import tangents
 from riblabel.cxr.landmarks import NUMBERS
 
 _ALONG = np.linspace(1, 9.5, 32)
@@ -34,7 +34,7 @@ def _edge_strengths(pixels: NDArray, controls: NDArray, mm_per_pixel: float) -> 
     """How steeply the image brightens on one side of each line and darkens on the other, as a mean along it."""
     shares = (1 - np.abs(_ALONG[:, None] - np.arange(controls.shape[1]))).clip(0)
     points = shares @ controls
-    across = unit(np.gradient(points, axis=1))[..., ::-1] * (-1, 1)
+    across = tangents(points)[..., ::-1] * (-1, 1)
     x, y = np.moveaxis(points[:, :, None] + across[:, :, None] * (_ACROSS_MM[:, None] / mm_per_pixel), -1, 0)
     profiles = ndimage.map_coordinates(pixels, (y, x), order=1, mode="nearest").mean(axis=1)
     slopes = ndimage.gaussian_filter1d(profiles, _EDGE_MM, order=1, mode="nearest")
